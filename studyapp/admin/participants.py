@@ -14,7 +14,7 @@ from studyapp.admin.base import OwnedAdmin, page_url
 from studyapp.admin.filters import KindFilter, StudyFilter
 from studyapp.admin.forms import ExclusionForm
 from studyapp.models import Answer, Participant
-from studyapp.participation.completion import answers_erase
+from studyapp.participation.withdrawal import answers_erase
 
 
 @admin.register(Participant)

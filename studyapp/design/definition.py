@@ -11,13 +11,10 @@ from ml_core.options import Options, parse_toml
 from ml_core.stats.plan import AnalysisPlan
 from ml_core.stats.simulation import Behaviour
 from studyapp.design.conditions import AnyCondition
+from studyapp.design.data import Data
 from studyapp.design.protocol import RATINGS, ComprehensionQuestion, Name, SurveyQuestion, Trials
 from studyapp.design.recruitment import Recruitment
 from studyapp.design.wording import Wording
-
-
-class Data(Options):
-    items: str = Field(min_length=1, description="A table of items, a folder of class folders, or an .npz file.")
 
 
 class Design(Options):

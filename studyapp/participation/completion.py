@@ -1,17 +1,14 @@
-"""The two ways out of a study: finishing it, and withdrawing from it."""
+"""Finishing a study, and the way back to the recruiting platform."""
 
 import secrets
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from studyapp import storage
 from studyapp.design.protocol import SurveyQuestion
-from studyapp.jobs.queueing import jobs_restart
-from studyapp.models import Condition, Job, Participant, Payment
-from studyapp.models.sql import purge_deleted, select_rows
+from studyapp.models import Condition, Participant, Payment
+from studyapp.models.sql import select_rows
 from studyapp.participation.dealing import MAIN
 from studyapp.participation.frozen import Arm
 from studyapp.participation.quality import Answered, checks_failed, quality_flags
@@ -49,30 +46,6 @@ def way_out(participant: Participant, arm: Arm) -> str | None:
     if participant.status == Participant.Status.STARTED or participant.code or not participant.platform:
         return None
     return RECRUITERS[participant.platform].way_out(participant, arm.version.design.recruitment)
-
-
-def participant_withdraw(identity: Identity) -> None:
-    """Erase what they answered. That they were randomised, and anything they are owed, stays on record."""
-    if not identity.proven:
-        raise Refused("not_allowed", "Only the browser that enrolled can withdraw. Otherwise ask the researcher.")
-    with seated(identity) as seat:
-        answers_erase(Participant.objects.get(pk=seat.id))
-
-
-@transaction.atomic
-def answers_erase(participant: Participant) -> None:
-    Participant.objects.select_for_update().get(pk=participant.pk)  # no answer may slip in meanwhile
-    participant.trials.all().delete()
-    erased: dict[str, Any] = {"survey": {}, "comprehension": [], "flags": [], "checks_failed": 0}
-    Participant.objects.filter(pk=participant.pk).update(status=Participant.Status.WITHDRAWN, **erased)
-    transaction.on_commit(purge_deleted, robust=True)
-    if participant.kind == Participant.Kind.PERSON:  # stored exports and reports hold their answers too
-        of_people = Job.objects.filter(version_id=participant.version_id, arguments__simulated=False)
-        jobs_restart(of_people)
-        copies = of_people.exclude(files=[])
-        folders = [job.folder for job in copies]
-        copies.update(files=[])
-        storage.delete_after_commit(folders)
 
 
 def _finish(participant: Participant, arm: Arm, request: Finish) -> None:

@@ -18,11 +18,12 @@ from ml_core.errors import InputError
 from studyapp.api.participants.throttle import admit_newcomer
 from studyapp.participation import requests
 from studyapp.participation.answers import advice_release, answers_save
-from studyapp.participation.completion import participant_finish, participant_withdraw
+from studyapp.participation.completion import participant_finish
 from studyapp.participation.comprehension import comprehension_try
 from studyapp.participation.enrolment import participant_enrol
 from studyapp.participation.refusals import Refused
 from studyapp.participation.seats import Identity
+from studyapp.participation.withdrawal import participant_withdraw
 
 MAX_BODY_BYTES = 512 * 1024
 
