@@ -6,8 +6,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from ml_core.errors import InputError, suggestion
+from ml_core.options import parse_toml
 from ml_core.progress import Progress, silent
 from studyapp import audit, storage
+from studyapp.design.wording import CONSENT
 from studyapp.models import Campaign, Participant, Study, Version
 from studyapp.models.sql import trials_delete
 
@@ -27,12 +29,24 @@ def launch_concerns(version: Version) -> list[str]:
     if version.state != Version.State.DRAFT:
         return []
     concerns = version.concerns
+    if _consent_is_default(version):
+        concerns.append(
+            "The consent form is still the default text, which names no researcher, contact or ethics approval. "
+            'To use your own, write it under Wording in the admin, or as consent = "..." under [wording] in the '
+            "study file, and build again."
+        )
     if (running := version.study.launched) and running.state != Version.State.CLOSED:
         concerns.append(
             f"Version {running.number} will close to new participants. Those under way can finish it, "
             "and its answers are never pooled with the new version's."
         )
     return concerns
+
+
+def _consent_is_default(version: Version) -> bool:
+    """Read from the study file, because a draft's design holds the default of the release that built it."""
+    wording = parse_toml(version.source, version).get("wording", {})
+    return wording.get("consent", CONSENT).split() == CONSENT.split()
 
 
 @transaction.atomic
