@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
+from studyapp.design.languages import money_text
 from studyapp.design.protocol import SurveyQuestion
 from studyapp.models import Condition, Participant, Payment
 from studyapp.models.sql import select_rows
@@ -37,7 +38,7 @@ def ending(participant: Participant, arm: Arm) -> dict[str, Any]:
     recruiter, options = RECRUITERS.get(participant.platform), arm.version.design.recruitment
     reply = {"code": participant.code, **(recruiter.way_back(participant, options) if recruiter else {})}
     if options.bonus_per_correct and (bonus := participant.payments.filter(purpose=Payment.Purpose.BONUS).first()):
-        reply["bonus"] = options.money(bonus.amount)
+        reply["bonus"] = money_text(bonus.amount, options.currency, arm.version.design.wording.language)
     return reply
 
 

@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
+from studyapp.design.languages import direction
 from studyapp.design.wording import Wording
 from studyapp.participation.enrolment import turned_away
 from studyapp.participation.entrances import entrance_find
@@ -45,11 +46,8 @@ def study_page(request: HttpRequest, name: str) -> HttpResponse:
             "browsing": recruiter_for(design.recruitment.via, query).is_browsing(query),
             "turned_away": turned_away(entrance, Enrolment.model_construct(study=name, arrival=query)),
         }
-    language = page["wording"]["language"]
-    direction = "rtl" if language.split("-")[0] in settings.LANGUAGES_BIDI else "ltr"
-    html = render_to_string(
-        "studyapp/study.html", {"title": title, "direction": direction, "page": page, "modules": MODULES}
-    )
+    context = {"title": title, "direction": direction(page["wording"]["language"]), "page": page, "modules": MODULES}
+    html = render_to_string("studyapp/study.html", context)
     return HttpResponse(html, status=status, headers={"Content-Security-Policy": POLICY})
 
 
