@@ -2,11 +2,11 @@
 
 import zipfile
 from shutil import copyfileobj
-from tempfile import TemporaryFile
 
 from django.core.files.storage import default_storage
 from django.http import FileResponse, Http404
 
+from studyapp import storage
 from studyapp.models import Job
 
 # A report quotes participants, so it may run nothing and fetch nothing.
@@ -25,7 +25,7 @@ def job_file(job: Job, name: str) -> FileResponse:
 def job_zip(job: Job) -> FileResponse:
     if not job.files:
         raise Http404
-    packed = TemporaryFile()  # noqa: SIM115  (the response closes it)
+    packed = storage.scratch_file()  # the response closes it
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name in job.files:
             with (

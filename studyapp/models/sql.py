@@ -26,6 +26,7 @@ def purge_deleted() -> None:
     """SQLite's log keeps old copies of pages. This empties it, unless that means waiting for a long reader."""
     if ON_SQLITE:
         with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=PURGE_PATIENCE_SECONDS)) as own:
+            own.execute("PRAGMA fullfsync=ON")  # as in the settings, for macOS
             own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

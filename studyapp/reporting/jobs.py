@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from studyapp import storage
+from studyapp import audit, storage
 from studyapp.jobs.running import Run
+from studyapp.models import Job
 from studyapp.reporting.export import export_write
 
 
 def export_job(run: Run) -> dict[str, Any]:
-    return {
-        "participants": export_write(run.job.required_version(), run.out, progress=run.progress, **run.job.arguments)
-    }
+    job, version = run.job, run.job.required_version()
+    if job.arguments.get("platform_ids"):
+        by = None if job.queue == Job.Queue.HERE else job.owner
+        audit.record(by, version.study, f"Exported version {version.number} with its platform ids.")
+    return {"participants": export_write(version, run.out, progress=run.progress, **job.arguments)}
 
 
 def report_job(run: Run) -> dict[str, Any]:

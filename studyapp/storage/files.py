@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from shutil import copyfileobj
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from django.conf import settings
@@ -15,6 +14,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from ml_core.data.threads import in_threads
+from studyapp.storage.temporary import scratch
 
 REMOTE_THREADS = 10  # boto3 keeps as many connections
 
@@ -25,13 +25,6 @@ Result = TypeVar("Result")
 def for_each(work: Callable[[Row], Result], rows: Iterable[Row]) -> Iterator[Result]:
     """`map`, for work on stored files. A bucket's delay is waited out for several at once."""
     return in_threads(work, rows, REMOTE_THREADS) if settings.REMOTE_STORAGE else map(work, rows)
-
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    """A temporary folder on the home folder's disk."""
-    with TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
-        yield Path(folder)
 
 
 class _Movable(File):
