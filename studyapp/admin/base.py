@@ -6,7 +6,9 @@ from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.admin.models import DELETION, LogEntry
 from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -79,6 +81,9 @@ class OwnedAdmin(ModelAdmin):
         """A page or an action on one row. Bad input comes back as a message on the row's page."""
 
         def handle(request: HttpRequest, object_id: str, **kwargs: Any) -> HttpResponseBase:
+            if request.method == "POST" and (deletion := self._deletion_by(researcher(request), object_id)):
+                messages.info(request, f"You deleted {deletion.object_repr} at {deletion.action_time:%H:%M} UTC.")
+                return redirect(f"admin:studyapp_{self.opts.model_name}_changelist")
             row = self.own(request, object_id)
             try:
                 return view(request, row, **kwargs)
@@ -88,6 +93,13 @@ class OwnedAdmin(ModelAdmin):
 
         guarded = self.admin_site.admin_view(require_POST(handle) if post else handle)
         return path(f"<int:object_id>/{name}/{rest}", guarded, name=f"studyapp_{self.opts.model_name}_{name}")
+
+    def _deletion_by(self, user: User, object_id: str) -> LogEntry | None:
+        """A page that is still open in another tab may name a row that is gone."""
+        if self.model.objects.filter(pk=object_id).exists():
+            return None
+        kind = ContentType.objects.get_for_model(self.model)
+        return LogEntry.objects.filter(user=user, content_type=kind, object_id=object_id, action_flag=DELETION).first()
 
     def done(self, request: HttpRequest, row: Model, message: str) -> HttpResponse:
         """Log who did it, and say so on the row's page."""

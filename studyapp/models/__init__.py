@@ -1,11 +1,13 @@
 """The tables, and the constraints that hold whatever the code above them does."""
 
+from studyapp.models.actions import AdminAction
 from studyapp.models.jobs import Job, Worker
 from studyapp.models.participants import Answer, Participant, Trial
 from studyapp.models.recruitment import Campaign, Payment, Posting, Submission
 from studyapp.models.studies import Condition, Dataset, Item, Study, TrainedModel, Version
 
 __all__ = [
+    "AdminAction",
     "Answer",
     "Campaign",
     "Condition",

@@ -69,7 +69,9 @@ class Posting(models.Model):
         SENDING = "sending"
         UNKNOWN = "unknown"
         OPEN = "open"
-        STOPPED = "stopped"
+        FILLED = "filled"  # every place was handed in. One that is given back after that is offered again
+        STOPPED = "stopped"  # its places are off offer, and can be put back
+        ENDED = "ended"  # its unused places are given up for good, and their funds released
 
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="postings")
     key = models.UUIDField(default=uuid4, unique=True)
@@ -108,6 +110,7 @@ class Submission(models.Model):
     assignment = models.CharField(max_length=200, help_text="Alone it names nobody: the next worker can inherit it.")
     status = models.CharField(max_length=10, choices=Status)
     bonuses = models.JSONField(default=list, help_text="Each bonus that the platform showed on it, when last asked.")
+    return_requested = models.BooleanField(default=False, help_text="They have been asked to give it back, unpaid.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["posting", "person", "assignment"], name="submission_once")]
@@ -130,18 +133,20 @@ class Payment(models.Model):
         UNKNOWN = "unknown"
         RESTORED = "restored"  # not paid when a backup was taken, but perhaps since
         PAID = "paid"
+        WRITTEN_OFF = "written-off", "Written off"  # a researcher has decided that it will not be made
 
     key = models.UUIDField(default=uuid4, unique=True, help_text="The retry token. It is the same on every attempt.")
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="payments", db_index=False)
     purpose = models.CharField(max_length=10, choices=Purpose)
     amount = models.DecimalField(max_digits=12, decimal_places=2)
     fee = models.DecimalField(max_digits=12, decimal_places=2, help_text="An estimate, unless the platform quoted it.")
-    state = models.CharField(max_length=10, choices=State, default=State.OWED, db_index=True)
+    state = models.CharField(max_length=12, choices=State, default=State.OWED, db_index=True)
     revision = models.PositiveIntegerField(default=0, help_text="Rises with each change of state.")
     batch = models.CharField(max_length=200, blank=True, help_text="The platform's batch, or the list that it is on.")
     other_bonuses = models.PositiveSmallIntegerField(
         default=0, help_text="How many of the bonuses that the platform shows are, says a researcher, not this one."
     )
+    refused = models.BooleanField(default=False, help_text="The platform refused the last attempt. The note says why.")
     note = models.TextField(blank=True)
     changed_at = models.DateTimeField(default=timezone.now)
 
