@@ -55,7 +55,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "studyapp.api.middleware.upload_limit",
+    "studyapp.api.uploads.upload_limit",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -105,7 +105,12 @@ MEDIA_ROOT = HOME / "files"
 CACHE_FOLDER = Path(os.environ.get("SETWISE_CACHE") or HOME / "cache")  # pretrained features; safe to delete
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"  # /tmp is often small, or held in memory
 FILE_UPLOAD_TEMP_DIR.mkdir(exist_ok=True)
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "studyapp.api.uploads.ScratchUploadHandler",
+]
 MAX_UPLOAD_BYTES = 20 * 2**30
+MAX_ANONYMOUS_BYTES = 512 * 1024  # the most that the server takes in before it knows who is sending
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # the design form has one for every key of every condition
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]

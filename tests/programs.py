@@ -28,6 +28,22 @@ def database_url():
     return urlsplit(os.environ["DATABASE_URL"])._replace(path=connection.settings_dict["NAME"]).geturl()
 
 
+def fill_the_disk():
+    """Until this connection is closed, there is room for a few more answers only."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("VACUUM")
+            cursor.execute("PRAGMA max_page_count = 1")  # no page more than it has: SQLite's own "disk is full"
+            return
+        cursor.execute(
+            "CREATE FUNCTION pg_temp.full() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+            " IF (SELECT count(*) FROM studyapp_answer) > 5 THEN RAISE disk_full; END IF; RETURN NEW; END $$"
+        )
+        cursor.execute(
+            "CREATE TRIGGER full_disk BEFORE INSERT ON studyapp_answer FOR EACH ROW EXECUTE FUNCTION pg_temp.full()"
+        )
+
+
 def environment(home=None, **more):
     """Shares the test's database and files, unless it is given a home of its own."""
     variables = os.environ | {"DJANGO_SETTINGS_MODULE": "studyapp.settings", "SETWISE_ENROL_PER_MINUTE": "100000"}
@@ -138,14 +154,22 @@ def redis_server(port, folder):
 class WebServer:
     """The web server alone, which a test can kill and start again on the same port."""
 
-    def __init__(self):
+    def __init__(self, before=""):
+        """`before` is Python that its process runs first."""
+        self._code = f"{before}\nimport runpy; runpy.run_module('studyapp.processes', run_name='__main__')"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.start()
 
     def start(self):
-        self.program = Program("-m", "studyapp.processes", "web", "127.0.0.1", self.port, 1)
+        self.program = Program("-c", self._code, "web", "127.0.0.1", self.port, 1)
         wait_for(lambda: listening(self.port))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
 
     def kill(self):
         self.program.kill()

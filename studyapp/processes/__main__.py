@@ -6,6 +6,8 @@ import sys
 import threading
 import time
 
+import django
+
 from studyapp.processes.children import STOP_SECONDS
 from studyapp.startup import django_start
 
@@ -22,9 +24,10 @@ if __name__ == "__main__":
     threading.Thread(target=follow_parent, daemon=True).start()
     match sys.argv[1:]:
         case ["web", host, port, workers]:
+            django.setup()
             from studyapp.processes.web import serve
 
-            serve(host, int(port), workers=int(workers))
+            serve(host, int(port), shared=int(workers) > 1)
         case ["worker", queue]:
             django_start()
             from studyapp.processes.worker import work

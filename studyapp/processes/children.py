@@ -15,6 +15,7 @@ from ml_core.errors import InputError
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 STOP_SECONDS = 8
 START_SECONDS = 60
+BACKLOG = 4096
 
 
 class Children:
@@ -46,11 +47,14 @@ class Children:
         self._start(["worker", queue], {})
 
     def start_web(self, host: str, port: int, *, workers: int = 1) -> None:
-        _check_port(host, port)
+        if workers > 1 and not hasattr(socket, "SO_REUSEPORT"):
+            raise InputError("Processes cannot share a port on this system. Leave out --web-workers.")
+        listen(host, port, shared=False).close()  # or two servers with several workers would split the participants
         environment = {"SETWISE_WEB_WORKERS": str(workers)}
         if host not in LOOPBACK and not os.environ.get("SETWISE_PUBLIC_URL"):
             environment["SETWISE_ALLOWED_HOSTS"] = "*"  # on a lab's network the machine goes by any of several names
-        self._start(["web", socket.getaddrinfo(host, port, _family(host))[0][4][0], port, workers], environment)
+        for _ in range(workers):
+            self._start(["web", host, port, workers], environment)
 
     def wait_for_web(self, host: str, port: int) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -88,14 +92,12 @@ def reachable(host: str) -> str:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
 
 
-def _family(host: str) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in host else socket.AF_INET
-
-
-def _check_port(host: str, port: int) -> None:
-    """granian shares its port with any other granian, so two servers would silently split the participants."""
+def listen(host: str, port: int, *, shared: bool) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=_family(host)).close()
+        return socket.create_server(
+            (host, port), family=family, backlog=BACKLOG, reuse_port=shared, dualstack_ipv6=host == "::"
+        )
     except (OSError, OverflowError) as error:
         reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno and error.errno > 0 else error
         raise InputError(

@@ -1,26 +1,58 @@
-"""The web server."""
+"""The web server: one process, whose event loop does all the waiting for clients while threads run Django."""
 
-from django.conf import settings
-from granian import Granian
-from granian.constants import Interfaces
-from granian.log import LogLevels
+import asyncio
+import gc
+import signal
+import socket
+import sys
+from contextlib import suppress
 
-# Enough that a researcher's slow page, or a bucket's delay, holds up no participant. More would fight over the GIL.
-THREADS = 12 if settings.REMOTE_STORAGE else 4
-MAX_CONNECTIONS = 10_000
+from aiohttp import web
+
+from studyapp.processes.children import listen
+from studyapp.processes.connections import Connections
+from studyapp.processes.gateway import handle
+
+OPEN_FILES = (65_536, 10_240)  # macOS may refuse the first, whatever its hard limit says
+FILES_RESERVED = 100  # for the threads' database connections, the broker and Python itself
+FILES_PER_CONNECTION = 2  # its socket, and the body that it is sending or being sent
+FINISH_SECONDS = 3
 
 
-def serve(host: str, port: int, *, workers: int) -> None:
-    Granian(
-        "studyapp.wsgi:application",
-        address=host,
-        port=port,
-        interface=Interfaces.WSGI,
-        workers=workers,
-        blocking_threads=THREADS,
-        backlog=4096,
-        backpressure=MAX_CONNECTIONS,
-        respawn_failed_workers=True,
-        workers_kill_timeout=3,
-        log_level=LogLevels.error,
-    ).serve()
+def serve(host: str, port: int, *, shared: bool) -> None:
+    most = max(8, (_raise_file_limit() - FILES_RESERVED) // FILES_PER_CONNECTION)
+    gc.freeze()  # or each full collection would stop every request while it went through Django's own objects
+    with listen(host, port, shared=shared) as listener:
+        asyncio.run(_serve(listener, most))
+
+
+async def _serve(listener: socket.socket, most_connections: int) -> None:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    server = web.Server(handle)
+    connections = Connections(server, most=most_connections)
+    listener.setblocking(False)
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(connections.accept(listener)), group.create_task(connections.drop_stalled())]
+        await stopping.wait()
+        for task in tasks:
+            task.cancel()
+    listener.close()
+    server.pre_shutdown()
+    await server.shutdown(FINISH_SECONDS)
+
+
+def _raise_file_limit() -> int:
+    """Returns how many files this process may have open. A shell's default is 256 on macOS, and 1,024 on Linux."""
+    if sys.platform == "win32":  # it has no such limit on sockets
+        return max(OPEN_FILES)
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in OPEN_FILES:
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+            return allowed
+    return soft

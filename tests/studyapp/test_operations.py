@@ -45,15 +45,7 @@ def test_a_database_that_cannot_write_gives_a_retry_and_never_an_acknowledgement
     answers = [
         {"number": trial["number"], "label": "cat", "confidence": 5, "utility": 5, "ms": 1} for trial in person.trials
     ]
-    with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            cursor.execute("VACUUM")
-            cursor.execute("PRAGMA max_page_count = 1")  # no page more than it has: SQLite's own "disk is full"
-        else:
-            cursor.execute(
-                "CREATE FUNCTION pg_temp.full() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$"
-            )
-            cursor.execute("CREATE TRIGGER full_disk BEFORE INSERT ON studyapp_answer EXECUTE FUNCTION pg_temp.full()")
+    programs.fill_the_disk()
     assert (person.post("answers", {"answers": answers}).status_code, Answer.objects.count()) == (503, 0)
     connection.close()  # which ends the limit
     assert len(person.post("answers", {"answers": answers}).json()["saved"]) == Answer.objects.count() == 102

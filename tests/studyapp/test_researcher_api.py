@@ -45,7 +45,7 @@ def test_a_study_goes_from_uploaded_data_to_an_export(token, tmp_path):
     assert "not a hub name" in post("", dataset=dataset, study_file=study_text(conditions=folder)).json()["detail"]
     assert post("", dataset=dataset, study_file=study_text()).status_code == 202
     work()
-    assert post("zoo/launch/").json()["state"] == "open"
+    assert post("zoo/launch/", yes=True).json()["state"] == "open"
     Person().complete()
     assert (
         sum(people.get("finished", 0) for people in api.get(f"{API}/studies/zoo/versions/1/").json()["people"].values())
