@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
+from studyapp.database import home_lock
 from studyapp.models import Worker
 
 BEAT_SECONDS = 3
@@ -50,7 +51,7 @@ def present(role: str) -> Iterator[str]:
 
     heartbeat()  # before anything can rely on the process
     try:
-        with repeating(heartbeat, seconds=BEAT_SECONDS) as beating:
+        with home_lock().read_lock(), repeating(heartbeat, seconds=BEAT_SECONDS) as beating:
             yield name
     finally:
         beating.join(BEAT_SECONDS)  # or a last beat could bring the row back
