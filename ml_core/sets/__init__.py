@@ -7,7 +7,7 @@ from ml_core.sets.deferring import DCP, Decisions, DeferralPolicy, least_confide
 from ml_core.sets.dual import DualRisk, NotCertifiedError, deferral_grid
 from ml_core.sets.method import Method, Predictor, TooFewCasesWarning
 from ml_core.sets.rcps import RCPS
-from ml_core.sets.similar import RCPSLD, set_dissimilarity
+from ml_core.sets.similar import RCPSLD, measure_shaping, set_dissimilarity
 from ml_core.sets.splits import SplitResults, repeated_splits
 from ml_core.sets.tuning import match_top_k, true_ranks, tune_raps
 
@@ -32,6 +32,7 @@ __all__ = [
     "deferral_grid",
     "least_confident",
     "match_top_k",
+    "measure_shaping",
     "naive",
     "repeated_splits",
     "set_dissimilarity",

@@ -61,6 +61,10 @@ class Decisions:
     sets: Flags  # (n, K)
     deferred: Flags  # (n,)
 
+    @classmethod
+    def of(cls, sets: Flags, deferred: Flags) -> "Decisions":
+        return cls(sets & ~deferred[:, None], deferred)
+
 
 @dataclass(frozen=True)
 class DeferringPredictor:
@@ -71,8 +75,7 @@ class DeferringPredictor:
     def predict(self, probabilities: ArrayLike, defer_scores: ArrayLike, *, u: ArrayLike | None = None) -> Decisions:
         sets = self.predictor.predict(probabilities, u=u)
         deferred = self.policy.defers(as_vector(defer_scores, "defer_scores", len(sets)), self.rng)
-        sets[deferred] = False
-        return Decisions(sets, deferred)
+        return Decisions.of(sets, deferred)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 Babbar's slides state the aim and the guarantee. This construction is ours.
 """
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
@@ -12,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ml_core.errors import InputError
-from ml_core.sets.growth import SLACK, Growth
-from ml_core.sets.inputs import Flags, Floats, Integers, checked_blocks
+from ml_core.sets.growth import Growth
+from ml_core.sets.inputs import Flags, Floats, Integers, as_matrix
+from ml_core.sets.ranking import descending, largest, row_counts
 from ml_core.sets.rcps import RCPS
 
 MAX_MU = 100
@@ -61,24 +61,49 @@ def set_dissimilarity(sets: ArrayLike, dissimilarity: ArrayLike) -> Floats:
 
 
 @dataclass(frozen=True)
+class Shaping:
+    """Sets of two or more against the equally long lists of their items' most probable labels.
+
+    That tells similarity from size, which mean dissimilarity cannot: a longer set is wider by chance alone.
+    """
+
+    several: float  # the share of the sets that have two or more labels
+    changed: float  # the share of those that are not that list
+    shift: float  # their dissimilarity less the lists', in the lists' standard deviations; below 0 is more alike
+
+
+def measure_shaping(sets: ArrayLike, probabilities: ArrayLike, dissimilarity: ArrayLike) -> Shaping:
+    members = np.asarray(sets, dtype=bool)
+    several = members.sum(axis=1) > 1
+    if not several.any():
+        return Shaping(0, 0, 0)
+    members = members[several]
+    likeliest = largest(as_matrix(probabilities)[several].astype(np.float64), members.sum(axis=1))
+    own, theirs = (set_dissimilarity(each, dissimilarity) for each in (members, likeliest))
+    # Under a coarse hierarchy every list can be equally wide, and then the sets' own spread is the only unit.
+    unit = next((each.std() for each in (theirs, own) if np.ptp(each) > 0), 0)
+    shift = float((own - theirs).mean() / unit) if unit else 0.0
+    return Shaping(float(several.mean()), float((members != likeliest).any(axis=1).mean()), shift)
+
+
+@dataclass(frozen=True)
 class RCPSLD(RCPS):
-    """RCPS whose sets tend to hold alike labels (`mu` > 0) or unlike ones (`mu` < 0), with the same guarantee.
+    """RCPS whose sets hold alike labels (`mu` > 0) or unlike ones (`mu` < 0), with the same guarantee.
 
-    A set grows from the top class. Each step adds the label with the highest p × exp(-mu × widening), where the
-    widening is what it adds to the greatest distance within the set, as a share of the largest in `dissimilarity`
-    (K, K). A label's score is minus the lowest such value up to its own step. That does not depend on the threshold,
-    so sets are nested, which is all that RCPS needs. At `mu` = 0 this is RCPS.
+    The labels of a row are put in an order that weighs probability against `dissimilarity` (K, K); see `Growth`. The
+    r-th label then scores as the r-th largest probability. So at any threshold a set is as long as RCPS's, and only
+    its members differ. The order does not depend on the threshold, so sets are nested, which is all that the
+    guarantee needs. At `mu` = 0, or with equal distances, this is RCPS.
 
-    >>> far = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
-    >>> RCPSLD(mu=2, dissimilarity=far).scores([[0.5, 0.3, 0.2]]).round(3).tolist()
-    [[-0.5, -0.041, -0.2]]
+    >>> far = [[0, 2, 1], [2, 0, 2], [1, 2, 0]]
+    >>> RCPSLD(mu=2, dissimilarity=far).scores([[0.5, 0.3, 0.2]]).tolist()
+    [[-0.5, -0.2, -0.3]]
     """
 
     mu: float = 2.0
     dissimilarity: ArrayLike | None = field(default=None, repr=False)
 
-    # Every step costs the same dozen NumPy calls however few rows it serves.
-    block_cells: ClassVar[int] = 1 << 21
+    block_cells: ClassVar[int] = 1 << 18  # a growing set has three numbers a label to keep in the cache
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,60 +112,33 @@ class RCPSLD(RCPS):
         object.__setattr__(self, "dissimilarity", as_dissimilarity(self.dissimilarity))
 
     def _matrix(self, probabilities: ArrayLike) -> NDArray:
-        matrix = super()._matrix(probabilities)
-        if matrix.shape[1] != len(self._growth.distances):
-            raise InputError(
-                f"dissimilarity: covers {len(self._growth.distances)} classes, but there are {matrix.shape[1]}."
-            )
+        matrix, classes = super()._matrix(probabilities), len(np.asarray(self.dissimilarity))
+        if matrix.shape[1] != classes:
+            raise InputError(f"dissimilarity: covers {classes} classes, but there are {matrix.shape[1]}.")
         return matrix
 
     def block_scores(self, block: Floats, u: Floats) -> Floats:
-        return self.block_scores_to_count(block, u, 0)
-
-    def block_scores_to_count(self, block: Floats, u: Floats, limit: float) -> Floats:
-        if self._plain:
+        if not self._growth:
             return super().block_scores(block, u)
-        scores = np.zeros(block.shape)
-        for rows, labels, levels in self._growth.grow(block, np.full(len(block), -limit)):
-            scores[rows, labels] = -levels
+        scores = np.empty(block.shape)
+        np.put_along_axis(scores, self._growth.order(block), -descending(block), axis=1)
         return scores
 
-    def block_true_scores(self, block: Floats, labels: Integers, u: Floats, floor: float = 0) -> Floats:
-        """Scores above `-floor` come out as 0."""
-        own = super().block_true_scores(block, labels, u)
-        if self._plain:
-            return own
-        scores, floors = np.zeros(len(block)), np.maximum(floor, -self._at_worst(own))
-        for rows, added, levels in self._growth.grow(block, floors, until=labels):
-            found = added == labels[rows]
-            scores[rows[found]] = -levels[found]
+    def block_scores_to_count(self, block: Floats, u: Floats, limit: float) -> Floats:
+        return super().block_scores(block, u)
+
+    def block_true_scores(self, block: Floats, labels: Integers, u: Floats) -> Floats:
+        scores = super().block_true_scores(block, labels, u)
+        if self._growth:
+            places = self._growth.places(block, labels)
+            later = np.flatnonzero(places)
+            scores[later] = -descending(block[later])[np.arange(len(later)), places[later]]
         return scores
 
     def block_sets(self, block: Floats, u: Floats, threshold: float) -> Flags:
-        if self._plain or threshold >= 0:
-            return super().block_sets(block, u, threshold)
-        sets = np.zeros(block.shape, bool)
-        for rows, labels, _ in self._growth.grow(block, np.full(len(block), -threshold)):
-            sets[rows, labels] = True
-        return sets
-
-    def _calibrated_threshold(self, matrix: NDArray, labels: Integers, u: Floats) -> float:
-        """Labels far down their rows take the most steps, yet are certain misses, so their scores can go unfound."""
-        loosest = self.threshold(self._at_worst(RCPS().true_scores(matrix, labels)), labels)
-        scores = np.empty(len(matrix))
-        for rows, block in checked_blocks(matrix, self.block_cells):
-            scores[rows] = self.block_true_scores(block, labels[rows], u[rows], floor=-loosest)
-        return self.threshold(scores, labels)
-
-    def _at_worst(self, plain_scores: Floats) -> Floats:
-        """Until a label is added, every step's value is at least its own after the greatest possible widening."""
-        return plain_scores.astype(np.float64) * (math.exp(-max(self.mu, 0)) * SLACK)
+        plain = super().block_sets(block, u, threshold)
+        return self._growth.first(block, row_counts(plain)) if self._growth else plain
 
     @cached_property
-    def _growth(self) -> Growth:
-        matrix = np.asarray(self.dissimilarity)
-        return Growth(matrix / (matrix.max() or 1), self.mu)
-
-    @cached_property
-    def _plain(self) -> bool:
-        return self.mu == 0 or not self._growth.distances.any()
+    def _growth(self) -> Growth | None:
+        return Growth.of(np.asarray(self.dissimilarity), self.mu)

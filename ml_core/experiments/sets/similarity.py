@@ -14,7 +14,7 @@ from ml_core.experiments.base import Workbench
 from ml_core.experiments.files import COLOURS
 from ml_core.experiments.sets.base import Row, SetsExperiment, Splits
 from ml_core.experiments.sets.held_out import HeldOut
-from ml_core.sets import RCPSLD, set_dissimilarity
+from ml_core.sets import RCPSLD, measure_shaping, set_dissimilarity
 from ml_core.sets.similar import MAX_MU
 from ml_core.sets.splits import random_half
 
@@ -36,6 +36,8 @@ class SimilarityExperiment(DissimilarityOptions, SetsExperiment):
         "single": ("One label or none", ".1%"),
         "dissimilarity": ("Dissimilarity", ".3f"),
         "dissimilarity_of_two_or_more": ("Among sets of two or more", ".3f"),
+        "changed": ("Unlike the top list", ".1%"),
+        "shift": ("Shift from it (SD)", ".2f"),
     }
 
     def measure(self, held_out: HeldOut, bench: Workbench, rng: np.random.Generator) -> Iterator[Row]:
@@ -48,10 +50,18 @@ class SimilarityExperiment(DissimilarityOptions, SetsExperiment):
             for method in methods:
                 sets = method.calibrate(pool.probabilities[~test], pool.labels[~test]).predict(pool.probabilities[test])
                 sizes, widest = sets.sum(axis=1), set_dissimilarity(sets, distances)
-                values = sets[np.arange(len(sets)), pool.labels[test]], sizes, sizes < 2, widest, widest[sizes > 1]
-                yield {"mu": method.mu, "split": split} | dict(
-                    zip(self.columns, map(mean_or_none, values), strict=True)
-                )
+                shaping = measure_shaping(sets, pool.probabilities[test], distances)
+                yield {
+                    "mu": method.mu,
+                    "split": split,
+                    "coverage": mean_or_none(sets[np.arange(len(sets)), pool.labels[test]]),
+                    "size": mean_or_none(sizes),
+                    "single": 1 - shaping.several,
+                    "dissimilarity": mean_or_none(widest),
+                    "dissimilarity_of_two_or_more": mean_or_none(widest[sizes > 1]),
+                    "changed": shaping.changed,
+                    "shift": shaping.shift,
+                }
 
     def summarise(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows[list(self.columns)].astype(float).groupby(rows.mu).mean()
@@ -59,10 +69,10 @@ class SimilarityExperiment(DissimilarityOptions, SetsExperiment):
     def draw(self, rows: pd.DataFrame, figure: "Figure") -> None:
         means = self.summarise(rows)
         left, right = figure.subplots(1, 2)
-        left.plot(means["size"], means.dissimilarity, marker="o", color=COLOURS[0])
-        for mu, point in zip(means.index, zip(means["size"], means.dissimilarity, strict=True), strict=True):
+        left.plot(means["size"], means["shift"], marker="o", color=COLOURS[0])
+        for mu, point in zip(means.index, zip(means["size"], means["shift"], strict=True), strict=True):
             left.annotate(f"mu = {mu:g}", point, (5, 3), textcoords="offset points", fontsize="small")
-        left.set(xlabel="Mean set size", ylabel="Mean dissimilarity", xmargin=0.12)
+        left.set(xlabel="Mean set size", ylabel="Dissimilarity less the top list's (SD)", xmargin=0.12)
         right.plot(means.dissimilarity, marker="o", color=COLOURS[0], label="all sets")
         right.plot(means.dissimilarity_of_two_or_more, marker="s", color=COLOURS[1], label="sets of two or more")
         right.set(xlabel="mu", ylabel="Mean dissimilarity")
@@ -71,5 +81,6 @@ class SimilarityExperiment(DissimilarityOptions, SetsExperiment):
     def caption(self) -> str:
         return (
             f"alpha = {self.alpha:g}, delta = {self.delta:g}. A set's dissimilarity is the greatest distance between "
-            f"two of its labels, by {self.measure_name}."
+            f"two of its labels, by {self.measure_name}. The last two columns set each set of two or more against "
+            "the equally long list of its item's most probable labels."
         )

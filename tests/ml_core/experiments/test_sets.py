@@ -81,7 +81,8 @@ def test_dual_risk_reports_an_expert_who_is_never_certified(run):
 
 def test_dissimilarity_falls_as_mu_rises_at_equal_coverage(run):
     table = run("set-similarity", dissimilarity="distances.csv", mus=[-2, 0, 2], splits=5)
-    assert table.dissimilarity.is_monotonic_decreasing
+    assert table["shift"][-2] > 0.1 > table["shift"][0] == 0 > table["shift"][2] + 0.1
+    assert table.changed[0] == 0
     assert list(table.coverage) == pytest.approx([0.91] * 3, abs=0.012)
 
 

@@ -28,13 +28,19 @@ def quantile(scores, alpha):
 
 
 def shaped_levels(row, distances, mu):
-    distances, chosen, width, level, levels = distances / distances.max(), [], 0, math.inf, np.zeros(len(row))
-    while len(chosen) < len(row):
-        widths = {j: max([width, *distances[j, chosen]]) for j in range(len(row)) if j not in chosen}
-        values = {j: float(row[j]) * math.exp(-mu * (widths[j] - width)) for j in widths}
-        best = max(values, key=values.get)
-        level = levels[best] = min(level, values[best])
-        chosen, width = [*chosen, best], widths[best]
+    others = np.array([np.delete(line, at) for at, line in enumerate(distances)])
+    unit = (np.median(others) - np.median(others.min(axis=1))) or np.ptp(others) or 1
+    weight, far = (2.9, max) if mu > 0 else (2.1, np.mean)
+    order = [int(row.argmax())]
+    while len(order) < len(row):
+        values = {
+            j: math.log(float(row[j]) + 2**-126) - weight * mu * far(distances[j, order[:5]]) / unit
+            for j in range(len(row))
+            if j not in order
+        }
+        order.append(next(j for j in values if values[j] > max(values.values()) - 1e-9))
+    levels = np.empty(len(row))
+    levels[order] = sorted(row, reverse=True)
     return levels
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import softmax
 
-from ml_core.sets import RCPS, RCPSLD, TooFewCasesWarning, growth, set_dissimilarity
+from ml_core.sets import RCPS, RCPSLD, TooFewCasesWarning, measure_shaping, set_dissimilarity
 from ml_core.sets.bounds import allowed_errors, binomial, fewest_cases, hoeffding_bentkus
 from tests.ml_core.sets.reference import awkward_model, covered, distances, model, models, shaped_levels
 
@@ -81,7 +81,7 @@ def test_with_costs_the_threshold_is_the_last_to_pass_in_sequence(data):
     assert RCPS(0.3, costs=costs).calibrate(probabilities, labels).threshold == -floor
 
 
-@pytest.mark.parametrize(("mu", "expected"), [(2, [0.5, 0.055783, 0.100548, 0.090484]), (-2, [0.5, 0.5, 0.15, 0.1])])
+@pytest.mark.parametrize(("mu", "expected"), [(2, [0.5, 0.1, 0.25, 0.15]), (-2, [0.5, 0.25, 0.1, 0.15])])
 def test_shaped_scores_match_the_worked_values(mu, expected):
     matrix = [[0, 1, 0.2, 0.25], [1, 0, 0.9, 0.95], [0.2, 0.9, 0, 0.1], [0.25, 0.95, 0.1, 0]]
     scores = RCPSLD(mu=mu, dissimilarity=matrix).scores([[0.5, 0.25, 0.15, 0.1]])
@@ -90,7 +90,7 @@ def test_shaped_scores_match_the_worked_values(mu, expected):
 
 def assert_equals_the_plain_definition(data, mu, tied_distances):
     (probabilities, labels), matrix = data, distances(data[0].shape[1])
-    matrix = np.ceil(matrix) if tied_distances else matrix
+    matrix = np.sign(matrix) + (matrix > 2) if tied_distances else matrix
     method = RCPSLD(0.3, 0.1, mu, matrix)
     scores = method.scores(probabilities)
     np.testing.assert_allclose(-scores, [shaped_levels(row, matrix, mu) for row in probabilities], rtol=1e-9)
@@ -108,8 +108,8 @@ def test_shaped_sets_equal_the_plain_definition(data, mu, tied_distances):
 
 @pytest.mark.parametrize("shape", ["diffuse", "votes", "uniform"])
 @pytest.mark.parametrize(("mu", "tied_distances"), [(-2, False), (2, False), (2, True)])
-def test_long_shaped_sets_grown_in_several_parts_equal_the_plain_definition(shape, mu, tied_distances, monkeypatch):
-    monkeypatch.setattr(growth, "CANDIDATES_AT_ONCE", 200)
+def test_long_shaped_sets_grown_in_several_blocks_equal_the_plain_definition(shape, mu, tied_distances, monkeypatch):
+    monkeypatch.setattr(RCPSLD, "block_cells", 200)
     assert_equals_the_plain_definition(awkward_model(shape, 30, 40, 1, np.float32), mu, tied_distances)
 
 
@@ -124,14 +124,30 @@ def test_shaped_sets_are_nested_and_start_from_the_top_class(data, mu):
 def test_without_a_penalty_or_without_distances_shaped_sets_are_rcps(data):
     classes = data[0].shape[1]
     plain = RCPS(0.2).calibrate(*data).predict(data[0])
-    for method in (shaped(classes, 0), RCPSLD(0.2, 0.1, 3, np.zeros((classes, classes)))):
+    for method in (shaped(classes, 0), *(RCPSLD(0.2, 0.1, 3, d * (1 - np.eye(classes))) for d in (0, 1.2))):
         assert np.array_equal(method.calibrate(*data).predict(data[0]), plain)
 
 
-def test_the_unit_of_distance_changes_no_set():
+@pytest.mark.parametrize("mu", [-2, 2])
+def test_neither_the_unit_of_distance_nor_its_zero_changes_a_set(mu):
     (probabilities, labels), (new, _) = model(500, 12), model(500, 12, seed=1)
-    a, b = (RCPSLD(dissimilarity=scale * distances(12)).calibrate(probabilities, labels) for scale in (1, 37.3))
-    assert np.array_equal(a.predict(new), b.predict(new))
+    matrices = distances(12), 37.3 * distances(12), distances(12) + 5 * (1 - np.eye(12))
+    a, b, c = (RCPSLD(mu=mu, dissimilarity=each).calibrate(probabilities, labels).predict(new) for each in matrices)
+    assert np.array_equal(a, b)
+    assert np.array_equal(a, c)
+
+
+@given(models(classes=[3, 12]), mus)
+def test_at_one_threshold_shaped_sets_have_the_sizes_of_rcps(data, mu):
+    predictor = shaped(data[0].shape[1], mu).calibrate(*data)
+    sizes = (data[0].astype(float) >= -predictor.threshold).sum(axis=1)
+    assert np.array_equal(predictor.predict(data[0]).sum(axis=1), sizes)
+
+
+def test_shaping_is_measured_against_equally_long_top_lists():
+    probabilities = [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.9, 0.1, 0]]
+    found = measure_shaping([[1, 0, 1], [0, 1, 1], [0, 0, 1]], probabilities, [[0, 5, 1], [5, 0, 3], [1, 3, 0]])
+    assert (found.several, found.changed, found.shift) == (2 / 3, 0.5, -2)
 
 
 def test_sets_get_more_alike_as_mu_rises():
