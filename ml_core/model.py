@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from ml_core.advice import Cases
+from ml_core.advice import Cases, ExpertAnswers
 from ml_core.data.experts import Expert, expert_correctness
 from ml_core.data.outputs import Outputs, read_outputs
 from ml_core.data.sources import Sources
+from ml_core.data.splits import Splits
 from ml_core.errors import InputError, refuse_problems
 from ml_core.options import Options
 from ml_core.training import Recipe
@@ -75,9 +76,10 @@ AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(_parse_model)]
 
 
 def held_out_cases(
-    model: Model, sources: Sources, rows: NDArray[np.intp], *, seed: int, train: Train
-) -> tuple[list[str], Cases]:
-    """The classes, and a case for each of these `rows` of the items."""
+    model: Model, sources: Sources, splits: Splits, *, seed: int, train: Train
+) -> tuple[list[str], Cases, ExpertAnswers]:
+    """The classes, a case for each held-out item, and the expert's record on the training items."""
+    rows = splits.held_out
     outputs = None
     if isinstance(model, ImportedModel):
         outputs = read_outputs(sources.path(model.outputs), sources.items, rows=rows, logits=bool(model.logits))
@@ -88,16 +90,18 @@ def held_out_cases(
         outputs = train(model.recipe, classes, expert)
     assert outputs is not None
     items = sources.items.iloc[rows].reset_index(drop=True)
-    return classes, Cases(
+    labels = pd.Index(classes).get_indexer(sources.items.label)
+    cases = Cases(
         ids=list(items.id),
         probabilities=outputs.probabilities,
-        labels=pd.Index(classes).get_indexer(items.label),
+        labels=labels[rows],
         defer_score=outputs.defer_score,
         expert_confidence=outputs.expert_confidence,
         expert_correct=None if expert is None else expert[rows],
         predicted=outputs.predicted,
         columns=items.drop(columns=["_digest", "_place"]),
     )
+    return classes, cases, ExpertAnswers.among(labels[splits.train], None if expert is None else expert[splits.train])
 
 
 def _check_classes(classes: list[str]) -> None:

@@ -4,7 +4,7 @@ from ml_core.advice import baselines, conformal, dual, imported, risk, top1_rand
 from ml_core.advice.base import Advice, AdviceOptions
 from ml_core.advice.conditions import advise, check_conditions
 from ml_core.advice.diagnostics import Diagnosis, diagnose, difficulty
-from ml_core.advice.evidence import Cases, Evidence
+from ml_core.advice.evidence import Cases, Evidence, ExpertAnswers
 
 ADVICE: dict[str, type[AdviceOptions]] = {
     "none": baselines.NoAdvice,
@@ -31,6 +31,7 @@ __all__ = [
     "Cases",
     "Diagnosis",
     "Evidence",
+    "ExpertAnswers",
     "advise",
     "check_conditions",
     "diagnose",

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from ml_core.advice.evidence import Evidence
+from ml_core.advice.manipulation import SimilarityCheck
 from ml_core.errors import InputError, suggestion
 from ml_core.options import Options
 from ml_core.sets import Method
@@ -35,6 +36,7 @@ class Advice:
     settings: dict[str, Any]  # JSON: thresholds and tuned values
     notes: tuple[str, ...] = ()  # what a reader of the report should know
     distances: dict[str, Floats] = field(default_factory=dict)  # its measure of dissimilarity, if any, by name
+    similarity: SimilarityCheck | None = None
 
     @classmethod
     def unpromised(cls, sets: Flags, guarantee: str, **settings: Any) -> "Advice":
@@ -48,7 +50,10 @@ class AdviceOptions(Options):
 
     shows_labels: ClassVar[bool] = True
     single_label: ClassVar[bool] = False
-    defers: ClassVar[bool] = False
+
+    @property
+    def defers(self) -> bool:
+        return False
 
     def check(self, conditions: Conditions) -> None:
         """Refuse a reference to another condition that cannot be followed."""

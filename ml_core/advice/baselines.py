@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ml_core.advice.base import DEFAULT_ALPHA, Advice, AdviceOptions, Alpha, Conditions, percent
+from ml_core.advice.deferring import DeferralRate, MayDefer
 from ml_core.advice.evidence import Evidence
 from ml_core.errors import InputError
 from ml_core.sets import naive, top_k
@@ -22,25 +23,27 @@ class NoAdvice(AdviceOptions):
         return Advice.unpromised(np.zeros(evidence.study.probabilities.shape, bool), "No advice is shown.")
 
 
-class Top1(AdviceOptions):
+class Top1(MayDefer):
     """The model's answer."""
 
     advice: Literal["top1"] = "top1"
+    deferral_rate: DeferralRate = 0
 
     single_label: ClassVar[bool] = True
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
         sets = evidence.study.top1[:, None] == np.arange(len(evidence.classes))
         return Advice.unpromised(sets, "The model's answer is shown, with no guarantee.")
 
 
-class TopK(AdviceOptions):
+class TopK(MayDefer):
     """A fixed number of the most probable labels."""
 
     advice: Literal["top-k"] = "top-k"
     k: int = Field(3, ge=1, description="How many labels to show.")
+    deferral_rate: DeferralRate = 0
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
         if self.k >= len(evidence.classes):
             raise InputError(f"k = {self.k} would show all {len(evidence.classes)} classes on every item. Lower k.")
         sets = top_k(evidence.study.probabilities, self.k)

@@ -28,15 +28,12 @@ class Calibrated:
 
 
 class Calibration:
-    """The calibration items that a condition keeps."""
+    """The calibration items, and the study items that their thresholds are applied to."""
 
-    def __init__(self, evidence: Evidence, kept: Flags) -> None:
-        self.evidence, self.cases, self._u = (
-            evidence,
-            evidence.calibration.only(kept),
-            evidence.draws("calibration")[kept],
-        )
-        self._what = "calibration items" if kept.all() else "calibration items that are not deferred"
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.cases, self._u = evidence.calibration, evidence.draws("calibration")
+        self._what = "calibration items that are not deferred" if evidence.after_deferral else "calibration items"
         self._study, self._study_u = evidence.study.probabilities, evidence.draws("study")
 
     def require(self, method: Conformal) -> None:

@@ -1,20 +1,21 @@
 """Conformal conditions: LAC, APS and RAPS, each with or without deferral."""
 
 from abc import abstractmethod
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from ml_core.advice.base import DEFAULT_ALPHA, Advice, AdviceOptions, AllowEmpty, Alpha, Conditions, matched_condition
+from ml_core.advice.base import DEFAULT_ALPHA, Advice, AllowEmpty, Alpha, Conditions, matched_condition
 from ml_core.advice.baselines import TopK
 from ml_core.advice.calibrating import Calibrated, Calibration, miss_rate_of_top
-from ml_core.advice.deferring import Deferrals
+from ml_core.advice.deferring import DeferralRate, MayDefer
 from ml_core.advice.evidence import Cases, Evidence
 from ml_core.errors import InputError
 from ml_core.sets import APS, LAC, RAPS, Conformal, tune_raps
 
 
-class _Conformal(AdviceOptions):
+class _Conformal(MayDefer):
     alpha: Alpha = DEFAULT_ALPHA
     match: str | None = Field(None, description="The name of a top-k condition whose coverage to match, not alpha.")
     calibrate_by: str | None = Field(
@@ -34,15 +35,11 @@ class _Conformal(AdviceOptions):
         if self.match:
             self._k_to_match(self.match, conditions)
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        deferrals = Deferrals.at_rate(evidence, self._deferral_rate())
-        calibration = Calibration(evidence, deferrals.kept["calibration"])
-        result = self._calibrate(calibration, evidence.tuning.only(deferrals.kept["tuning"]), conditions)
-        kept = deferrals.kept["study"]
-        scope = "Among the items that are not deferred, the" if self._deferral_rate() else "The"
-        settings = result.settings | deferrals.settings | {"calibration_items": len(calibration.cases)}
-        guarantee = f"{scope} set holds the true label {result.how_often}, on average over items and calibrations."
-        return Advice(result.sets & kept[:, None], ~kept, result.promised, guarantee, settings, deferrals.notes)
+    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
+        result = self._calibrate(Calibration(evidence), evidence.tuning, conditions)
+        settings = result.settings | {"calibration_items": len(evidence.calibration)}
+        guarantee = f"The set holds the true label {result.how_often}, on average over items and calibrations."
+        return Advice(result.sets, np.zeros(len(result.sets), bool), result.promised, guarantee, settings)
 
     def _calibrate(self, calibration: Calibration, tuning: Cases, conditions: Conditions) -> Calibrated:
         if self.match:
@@ -57,24 +54,24 @@ class _Conformal(AdviceOptions):
     @abstractmethod
     def _method(self, alpha: float, tuning: Cases, evidence: Evidence) -> Conformal: ...
 
-    def _deferral_rate(self) -> float:
-        return 0
-
-    @staticmethod
-    def _k_to_match(name: str, conditions: Conditions) -> int:
+    def _k_to_match(self, name: str, conditions: Conditions) -> int:
         other = matched_condition(name, conditions)
         if not isinstance(other, TopK):
             raise InputError(f'match: "{name}" is {other.advice}. Name a condition whose advice is top-k.')
+        if other.defers and other.rate != self.rate:
+            raise InputError(
+                f'match: "{name}" defers items, so its coverage can be matched only on the items that it keeps. '
+                f"Use d-lac, d-aps or d-raps with deferral_rate = {other.rate:g}."
+            )
         return other.k
 
 
 class _Deferring(_Conformal):
-    deferral_rate: float = Field(0.2, ge=0, lt=1, description="The share of items that people answer without advice.")
+    deferral_rate: DeferralRate = 0.2
 
-    defers: ClassVar[bool] = True
-
-    def _deferral_rate(self) -> float:
-        return self.deferral_rate
+    @property
+    def defers(self) -> bool:
+        return True
 
 
 class _Lac(_Conformal):

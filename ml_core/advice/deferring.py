@@ -1,55 +1,72 @@
-"""Which items a condition hands to the person without advice."""
+"""Deferral, for any kind of advice: some items go to the person unaided, and the advice is made for the rest."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field
 
-from ml_core.advice.evidence import Cases, Evidence, Split
-from ml_core.sets import DeferralPolicy, least_confident
-from ml_core.sets.inputs import Flags, Floats
+from ml_core.advice.base import Advice, AdviceOptions, Conditions
+from ml_core.advice.deferral_scores import DeferralScore
+from ml_core.advice.evidence import Cases, Evidence, ExpertAnswers
+from ml_core.sets import Decisions, DeferralPolicy
+from ml_core.sets.inputs import Flags
 
-ScoreName = Literal["defer_score", "expert_confidence", "least_confident"]
-LEAST_CONFIDENT_NOTE = "The least confident items were deferred, because the model has no deferral score."
+DeferralRate = Annotated[float, Field(ge=0, lt=1, description="The share of items that people answer without advice.")]
 
 
 @dataclass(frozen=True)
-class DeferralScore:
-    name: ScoreName
+class Deferral:
+    """A score and its cut-off. Neither has seen a calibration or study item."""
+
+    score: DeferralScore
+    policy: DeferralPolicy
 
     @classmethod
-    def first_available(cls, cases: Cases, *names: ScoreName) -> "DeferralScore":
-        return cls(next((name for name in names if getattr(cases, name) is not None), "least_confident"))
+    def at_rate(cls, rate: float, tuning: Cases, training: ExpertAnswers) -> Self:
+        score = DeferralScore.for_team_accuracy(tuning, training)
+        return cls(score, DeferralPolicy.at_rate(score.of(tuning), rate))
 
-    def of(self, cases: Cases) -> Floats:
-        return least_confident(cases.probabilities) if self.name == "least_confident" else getattr(cases, self.name)
+    def defers(self, cases: Cases, rng: np.random.Generator) -> Flags:
+        return self.policy.defers(self.score.of(cases), rng)
+
+
+class MayDefer(AdviceOptions):
+    """A kind that says only how to advise. If it has the key `deferral_rate`, the deferring is done here."""
+
+    @abstractmethod
+    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
+        """Advice on every study item, tuned and calibrated on the items that are left in `evidence`."""
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return (LEAST_CONFIDENT_NOTE,) if self.name == "least_confident" else ()
+    def rate(self) -> float:
+        return getattr(self, "deferral_rate", 0)
 
-    def settings(self, policy: DeferralPolicy) -> dict[str, Any]:
-        return {"deferral_score": self.name, "deferral_cutoff": policy.cutoff if policy.cutoff < np.inf else None}
+    @property
+    def defers(self) -> bool:
+        return self.rate > 0
+
+    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+        if not self.rate:
+            return self.advise_kept(evidence, conditions)
+        deferral = Deferral.at_rate(self.rate, evidence.tuning, evidence.training)
+        deferred = {split: deferral.defers(cases, evidence.rng("ties", split)) for split, cases in evidence.splits}
+        advice = self.advise_kept(evidence.without(deferred["tuning"], deferred["calibration"]), conditions)
+        decisions = Decisions.of(advice.sets, deferred["study"])
+        return replace(
+            advice,
+            sets=decisions.sets,
+            deferred=decisions.deferred,
+            guarantee=f"Among the items that are not deferred, {advice.guarantee[0].lower()}{advice.guarantee[1:]}",
+            settings=advice.settings | {"deferral_rate": self.rate} | deferral.score.settings(deferral.policy),
+            notes=(*advice.notes, *deferral.score.notes),
+        )
 
 
-@dataclass(frozen=True)
-class Deferrals:
-    """The items that are kept in each split."""
-
-    kept: dict[Split, Flags]
-    settings: dict[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def at_rate(cls, evidence: Evidence, rate: float) -> "Deferrals":
-        splits: dict[Split, Cases] = {
-            "tuning": evidence.tuning,
-            "calibration": evidence.calibration,
-            "study": evidence.study,
-        }
-        if rate == 0:
-            return cls({split: np.ones(len(cases), bool) for split, cases in splits.items()})
-        score = DeferralScore.first_available(evidence.study, "defer_score")
-        policy = DeferralPolicy.at_rate(score.of(evidence.tuning), rate)
-        kept = {split: ~policy.defers(score.of(cases), evidence.rng("ties", split)) for split, cases in splits.items()}
-        return cls(kept, {"deferral_rate": rate, **score.settings(policy)}, score.notes)
+def team_accuracy(cases: Cases, deferred: Flags) -> float | None:
+    """The model's answer on kept cases and the expert's on deferred ones, over the cases that the expert answered."""
+    if cases.expert_correct is None or np.isnan(cases.expert_correct).all():
+        return None
+    correct = np.where(deferred, cases.expert_correct, cases.top1 == cases.labels)
+    return float(correct[~np.isnan(cases.expert_correct)].mean())

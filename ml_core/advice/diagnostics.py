@@ -1,6 +1,7 @@
 """What each condition's advice is like on the study items, as JSON."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from itertools import combinations
 from typing import Any, NotRequired, TypedDict
 
@@ -10,12 +11,16 @@ from scipy.special import entr
 
 from ml_core.advice.base import Advice, AdviceOptions, Conditions
 from ml_core.advice.contrast import MIN_DIFFERENCE, AlphaSearch, differs
+from ml_core.advice.deferring import team_accuracy
 from ml_core.advice.evidence import Evidence
 from ml_core.advice.risk import RcpsSets, ShapedSets
 from ml_core.sets import set_dissimilarity
 from ml_core.sets.inputs import Flags, Floats, Integers
 
 DIFFICULTY_BANDS = ("easiest", "easier", "harder", "hardest")
+
+# By condition, the keys that say how its advice is put to people.
+Presented = Mapping[str, Mapping[str, Any]]
 
 
 class Stratum(TypedDict):
@@ -51,18 +56,21 @@ class ConditionDiagnosis(TypedDict):
     mean_size: float | None
     deferral_rate: float
     expert_accuracy: float | None  # on the deferred items that the expert answered
+    model_accuracy: float | None  # on the deferred items
+    team_accuracy: float | None  # the expert's on the deferred items and the model's on the rest
     sizes: list[SizeCount]
     by_class: list[Stratum]
     by_difficulty: list[Stratum]  # quarters of the items, by entropy
     by_group: list[Stratum]  # where the condition is calibrated by a column
     dissimilarity: list[Dissimilarity]  # by every measure that some condition of the study uses
+    similarity: dict[str, float] | None  # a `SimilarityCheck`
 
 
 class Pair(TypedDict):
     a: str
     b: str
     differs: float
-    suggestion: NotRequired[str]  # where they differ on under a tenth of the items
+    suggestion: NotRequired[str]  # where people would see a difference on under a tenth of the items
 
 
 class Diagnosis(TypedDict):
@@ -70,6 +78,8 @@ class Diagnosis(TypedDict):
     top1_accuracy: float
     conditions: dict[str, ConditionDiagnosis]
     pairs: list[Pair]
+    checks: list[str]  # whether each manipulation worked, in words
+    concerns: list[str]  # those that did not
     notes: list[str]
 
 
@@ -78,18 +88,27 @@ def difficulty(probabilities: ArrayLike) -> Floats:
     return entr(np.asarray(probabilities, dtype=np.float64)).sum(axis=1)
 
 
-def diagnose(conditions: Conditions, advice: Mapping[str, Advice], evidence: Evidence) -> Diagnosis:
+def diagnose(
+    conditions: Conditions, advice: Mapping[str, Advice], evidence: Evidence, presented: Presented | None = None
+) -> Diagnosis:
     study = evidence.study
     ranks = np.argsort(np.argsort(difficulty(study.probabilities), kind="stable"))
     bands = ranks * len(DIFFICULTY_BANDS) // len(study)
     measures = {source: matrix for one in advice.values() for source, matrix in one.distances.items()}
+    described = {
+        name: _describe(options, advice[name], evidence, bands, measures) for name, options in conditions.items()
+    }
+    similarities = {name: one.similarity for name, one in advice.items() if one.similarity}
     return {
         "items": len(study),
         "top1_accuracy": float(np.mean(study.top1 == study.labels)),
-        "conditions": {
-            name: _describe(options, advice[name], evidence, bands, measures) for name, options in conditions.items()
-        },
-        "pairs": _pairs(conditions, advice, evidence),
+        "conditions": described,
+        "pairs": _pairs(conditions, advice, evidence, presented or {}),
+        "checks": [
+            *(_deferral_finding(name, found) for name, found in described.items() if found["deferral_rate"]),
+            *(check.finding(name) for name, check in similarities.items()),
+        ],
+        "concerns": [concern for name, check in similarities.items() if (concern := check.concern(name))],
         "notes": _notes(conditions, advice),
     }
 
@@ -125,6 +144,8 @@ def _describe(
         "mean_size": mean_or_none(sizes[shown]),
         "deferral_rate": float(advice.deferred.mean()),
         "expert_accuracy": mean_or_none(answers[advice.deferred & ~np.isnan(answers)]),
+        "model_accuracy": mean_or_none((study.top1 == study.labels)[advice.deferred]),
+        "team_accuracy": team_accuracy(study, advice.deferred) if advice.deferred.any() else None,
         "sizes": [
             {"size": int(size), "items": int(count), "coverage": mean_or_none(hits[shown & (sizes == size)])}
             for size, count in zip(*np.unique(sizes[shown], return_counts=True), strict=True)
@@ -133,7 +154,21 @@ def _describe(
         "by_difficulty": strata(DIFFICULTY_BANDS, bands),
         "by_group": [] if column == "class" else strata(*np.unique(study.columns[column], return_inverse=True)),
         "dissimilarity": [_dissimilarity(source, advice.sets[shown], matrix) for source, matrix in measures.items()],
+        "similarity": asdict(advice.similarity) if advice.similarity else None,
     }
+
+
+def _deferral_finding(name: str, found: ConditionDiagnosis) -> str:
+    finding = (
+        f'On the {found["deferral_rate"]:.1%} of items that "{name}" defers, the model is right on '
+        f"{found['model_accuracy']:.1%}"
+    )
+    if found["expert_accuracy"] is None:
+        return f"{finding}."
+    return (
+        f"{finding} and the expert on {found['expert_accuracy']:.1%}. With the expert's answers there and the model's "
+        f"elsewhere, the team is right on {found['team_accuracy']:.1%}."
+    )
 
 
 def _dissimilarity(source: str, sets: Flags, distances: Floats) -> Dissimilarity:
@@ -145,13 +180,25 @@ def _dissimilarity(source: str, sets: Flags, distances: Floats) -> Dissimilarity
     }
 
 
-def _pairs(conditions: Conditions, advice: Mapping[str, Advice], evidence: Evidence) -> list[Pair]:
-    search = AlphaSearch(conditions, evidence)
-    pairs: list[Pair] = [{"a": a, "b": b, "differs": differs(advice[a], advice[b])} for a, b in combinations(advice, 2)]
-    for pair in pairs:
-        if pair["differs"] < MIN_DIFFERENCE:
-            pair["suggestion"] = search.suggestion(pair["a"], pair["b"], pair["differs"])
+def _pairs(
+    conditions: Conditions, advice: Mapping[str, Advice], evidence: Evidence, presented: Presented
+) -> list[Pair]:
+    search, pairs = AlphaSearch(conditions, evidence), []
+    for a, b in combinations(advice, 2):
+        pair: Pair = {"a": a, "b": b, "differs": differs(advice[a], advice[b])}
+        if pair["differs"] < MIN_DIFFERENCE and not _differ_on_screen(a, b, advice, presented):
+            pair["suggestion"] = search.suggestion(a, b, pair["differs"])
+        pairs.append(pair)
     return pairs
+
+
+def _differ_on_screen(a: str, b: str, advice: Mapping[str, Advice], presented: Presented) -> bool:
+    """The same advice, put to people in two ways, is a contrast of its own that another alpha would confound."""
+    ours, theirs = presented.get(a, {}), presented.get(b, {})
+    keys = {key for key in ours if ours[key] != theirs[key]}
+    if keys == {"order"}:  # one label has no order
+        return bool(np.mean(advice[a].sets.sum(axis=1) > 1) >= MIN_DIFFERENCE)
+    return bool(keys)
 
 
 def _notes(conditions: Conditions, advice: Mapping[str, Advice]) -> list[str]:

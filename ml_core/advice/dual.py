@@ -1,6 +1,6 @@
 """The condition that bounds the expert's errors as well as the model's."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +16,7 @@ from ml_core.advice.base import (
     percent,
     readable,
 )
-from ml_core.advice.deferring import DeferralScore
+from ml_core.advice.deferral_scores import DeferralScore
 from ml_core.advice.evidence import Cases, Evidence
 from ml_core.errors import InputError
 from ml_core.sets import DualRisk, deferral_grid
@@ -45,12 +45,13 @@ class DualRiskSets(AdviceOptions):
     goal: Goal = Field("most-deferral", description="How to choose among the rates that are certified.")
     allow_empty: AllowEmpty = False
 
-    defers: ClassVar[bool] = True
+    @property
+    def defers(self) -> bool:
+        return True
 
     def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
         cases, correct = evidence.calibration, one_answer_each(evidence.calibration, evidence.rng("expert answers"))
-        # The score that maximises accuracy also defers where the model is bad, however poor the expert is there.
-        score = DeferralScore.first_available(cases, "expert_confidence", "defer_score")
+        score = DeferralScore.for_expert_risk(evidence.tuning, evidence.training)
         policies = deferral_grid(score.of(evidence.tuning), self.deferral_rates)
         method = DualRisk(policies, self.alpha, self.expert_alpha, self.delta, self.goal, self.allow_empty)
         predictor = method.calibrate(cases.probabilities, cases.labels, score.of(cases), correct, evidence.rng("ties"))

@@ -15,6 +15,30 @@ Split = Literal["tuning", "calibration", "study"]
 
 
 @dataclass(frozen=True)
+class ExpertAnswers:
+    """The items that the expert answered."""
+
+    labels: Integers  # their true classes
+    correct: Floats  # the share of the expert's answers on each that are right
+
+    @classmethod
+    def among(cls, labels: Integers, correct: Floats | None) -> "ExpertAnswers":
+        if correct is None:
+            return NO_ANSWERS
+        answered = ~np.isnan(correct)
+        return cls(labels[answered], correct[answered])
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __add__(self, other: "ExpertAnswers") -> "ExpertAnswers":
+        return ExpertAnswers(np.append(self.labels, other.labels), np.append(self.correct, other.correct))
+
+
+NO_ANSWERS = ExpertAnswers(np.empty(0, np.intp), np.empty(0))
+
+
+@dataclass(frozen=True)
 class Cases:
     """The items of one split, with the model's outputs on them."""
 
@@ -26,10 +50,19 @@ class Cases:
     expert_correct: Floats | None = None  # the share of the expert's answers that are right; NaN for none
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)  # the items' text columns
     predicted: Integers | None = None  # the model's answers, where they are not always the most probable classes
+    u: Floats | None = None  # each item's uniform draw, once it has to follow the item into a selection
 
     @property
     def top1(self) -> Integers:
         return self.probabilities.argmax(axis=1) if self.predicted is None else self.predicted
+
+    @property
+    def top1_probability(self) -> Floats:
+        return self.probabilities[np.arange(len(self)), self.top1].astype(np.float64)
+
+    @property
+    def expert_answers(self) -> ExpertAnswers:
+        return ExpertAnswers.among(self.labels, self.expert_correct)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -52,6 +85,12 @@ class Evidence:
     study: Cases
     seed: int
     path: Callable[[str], Path]  # the file that the study file calls by that name
+    training: ExpertAnswers = NO_ANSWERS  # all that advice may learn from the training items
+    after_deferral: bool = False
+
+    @property
+    def splits(self) -> list[tuple[Split, Cases]]:
+        return [("tuning", self.tuning), ("calibration", self.calibration), ("study", self.study)]
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """Never keyed by a condition, so that equal options give equal advice."""
@@ -59,4 +98,12 @@ class Evidence:
 
     def draws(self, split: Split) -> Floats:
         """Each item's uniform draw, which all randomised conditions share."""
-        return self.rng("u", split).random(len(getattr(self, split)))
+        cases: Cases = getattr(self, split)
+        return self.rng("u", split).random(len(cases)) if cases.u is None else cases.u
+
+    def without(self, tuning: Flags, calibration: Flags) -> "Evidence":
+        """What is left to tune and calibrate on when these items are deferred."""
+        drawn = replace(self.calibration, u=self.draws("calibration"))
+        return replace(
+            self, tuning=self.tuning.only(~tuning), calibration=drawn.only(~calibration), after_deferral=True
+        )

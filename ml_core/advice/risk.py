@@ -21,11 +21,12 @@ from ml_core.advice.base import (
     require_cases,
 )
 from ml_core.advice.evidence import Evidence
+from ml_core.advice.manipulation import SimilarityCheck
 from ml_core.data.dissimilarity import EMBEDDING_MODEL, EMBEDDINGS, load_dissimilarity
 from ml_core.data.tables import read_table
 from ml_core.errors import refuse_problems
 from ml_core.options import Options
-from ml_core.sets import RCPS, RCPSLD
+from ml_core.sets import RCPS, RCPSLD, measure_shaping
 from ml_core.sets.inputs import Floats
 from ml_core.sets.similar import MAX_MU
 
@@ -44,6 +45,10 @@ class _RiskControlled(AdviceOptions):
 
     def _costs(self, evidence: Evidence) -> Floats | None:
         return read_costs(evidence.path(self.costs), evidence.classes) if self.costs else None
+
+    def _plain_advice(self, evidence: Evidence) -> Advice:
+        method = RCPS(self.alpha, self.delta, costs=self._costs(evidence), allow_empty=self.allow_empty)
+        return self._advice(method, evidence)
 
     def _advice(self, method: RCPS, evidence: Evidence) -> Advice:
         cases = evidence.calibration
@@ -73,8 +78,7 @@ class RcpsSets(_RiskControlled):
     advice: Literal["rcps"] = "rcps"
 
     def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        method = RCPS(self.alpha, self.delta, costs=self._costs(evidence), allow_empty=self.allow_empty)
-        return self._advice(method, evidence)
+        return self._plain_advice(evidence)
 
 
 class DissimilarityOptions(Options):
@@ -113,7 +117,14 @@ class ShapedSets(DissimilarityOptions, _RiskControlled):
         advice = self._advice(method, evidence)
         if self.dissimilarity != EMBEDDINGS:
             del advice.settings["embedding_model"]
-        return replace(advice, distances={self.measure_name: distances})
+        check = self._check(advice, distances, evidence) if self.mu else None
+        return replace(advice, distances={self.measure_name: distances}, similarity=check)
+
+    def _check(self, advice: Advice, distances: Floats, evidence: Evidence) -> SimilarityCheck:
+        plain = self._plain_advice(evidence)
+        shaping = measure_shaping(advice.sets, evidence.study.probabilities, distances)
+        size_ratio = float(advice.sets.sum() / max(plain.sets.sum(), 1))
+        return SimilarityCheck(self.mu, shaping.several, shaping.changed, shaping.shift, size_ratio)
 
 
 def read_costs(path: Path, classes: Sequence[str]) -> Floats:

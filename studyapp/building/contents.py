@@ -29,6 +29,9 @@ def version_fill(run: Run, version: Version, design: Design, sources: Sources) -
     shared_list = pool.shared_list(design, evidence, advice, items)
     pool.stimuli_store(version, items, splits.study, sources, run.progress)
 
+    presented = {condition.name: condition.presentation for condition in design.conditions}
+    diagnosis = diagnose(design.methods, advice, evidence, presented)
+
     version.model = prepared.model
     version.design = design.model_dump(mode="json")
     version.design_hash = _design_hash(version, items)
@@ -39,8 +42,8 @@ def version_fill(run: Run, version: Version, design: Design, sources: Sources) -
         "duplicates": [asdict(duplicate) for duplicate in splits.duplicates],
         "shared_list": shared_list,
         "examples": pool.examples_store(version, design, prepared, sources),
-        "diagnostics": diagnose(design.methods, advice, evidence),
-        "concerns": _concerns(design, prepared, sources),
+        "diagnostics": diagnosis,
+        "concerns": [*_concerns(design, prepared, sources), *diagnosis["concerns"]],
         "deferral": _deferral_metrics(prepared),
     }
     return items

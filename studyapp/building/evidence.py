@@ -28,11 +28,12 @@ def evidence_prepare(run: Run, design: Design, sources: Sources) -> Prepared:
     splits = _split(design, sources)
     training = Training(run, sources, splits, design.seed)
     run.progress("Reading the data", 0)
-    classes, cases = held_out_cases(design.model, sources, splits.held_out, seed=design.seed, train=training.outputs)
+    classes, cases, answers = held_out_cases(design.model, sources, splits, seed=design.seed, train=training.outputs)
     tuning, calibration, study = (
         cases.only(np.isin(splits.held_out, rows)) for rows in (splits.tuning, splits.calibration, splits.study)
     )
-    return Prepared(splits, Evidence(classes, tuning, calibration, study, design.seed, sources.path), training.model)
+    evidence = Evidence(classes, tuning, calibration, study, design.seed, sources.path, training=answers)
+    return Prepared(splits, evidence, training.model)
 
 
 def _split(design: Design, sources: Sources) -> Splits:

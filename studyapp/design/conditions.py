@@ -39,6 +39,10 @@ class ConditionDesign(Presentation, AdviceOptions):
         return self
 
     @property
+    def presentation(self) -> dict[str, Any]:
+        return self.model_dump(include=Presentation.model_fields.keys() - {"name"})
+
+    @property
     def method(self) -> AdviceOptions:
         """The advice alone, which must not depend on the condition's name or presentation."""
         kind = ADVICE[self.advice]

@@ -24,6 +24,8 @@ def build_summary(version: Version) -> str:
             f"  {name:<{width}}"
             + "".join(f"{'-' if found[key] is None else format(found[key], spec):>10}" for key, spec in cells)
         )
+    if checks := diagnostics.get("checks"):
+        lines += ["", *checks]
     notes = [*_duplicates(build["duplicates"]), *diagnostics["notes"]]
     notes += version.concerns
     return "\n".join([*lines, "", *(f"Note: {note}" for note in notes)]).rstrip()

@@ -8,15 +8,13 @@ import pandas as pd
 from pydantic import Field
 
 from ml_core.advice.base import require_cases
-from ml_core.advice.deferring import DeferralScore
-from ml_core.advice.evidence import Cases
+from ml_core.advice.deferring import Deferral, team_accuracy
 from ml_core.errors import InputError
 from ml_core.experiments.base import Workbench
 from ml_core.experiments.files import COLOURS
 from ml_core.experiments.sets.base import Row, SetsExperiment, Splits, conformal_methods
 from ml_core.experiments.sets.held_out import HeldOut
-from ml_core.sets import DeferralPolicy, repeated_splits
-from ml_core.sets.inputs import Flags
+from ml_core.sets import repeated_splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,12 +39,13 @@ class DeferringExperiment(SetsExperiment):
 
     def measure(self, held_out: HeldOut, bench: Workbench, rng: np.random.Generator) -> Iterator[Row]:
         tuning, pool = held_out.tuning, held_out.pool
-        score = DeferralScore.first_available(pool, "defer_score")
+        if not len(pool.expert_answers):
+            raise InputError("model.expert: has answered none of the held-out items. Add answers about them.")
         for rate in self.deferral_rates:
-            policy = DeferralPolicy.at_rate(score.of(tuning), rate)
-            deferred = policy.defers(score.of(pool), rng)
-            kept, kept_tuning = pool.only(~deferred), tuning.only(~policy.defers(score.of(tuning), rng))
-            row = {"deferral_rate": rate, "deferred": float(deferred.mean())}
+            deferral = Deferral.at_rate(rate, tuning, held_out.training)
+            deferred = deferral.defers(pool, rng)
+            kept, kept_tuning = pool.only(~deferred), tuning.only(~deferral.defers(tuning, rng))
+            row: Row = {"deferral_rate": rate, "deferred": float(deferred.mean())}
             row["team_accuracy"] = team_accuracy(pool, deferred)
             for name, method in conformal_methods(self.alpha, kept_tuning, rng).items():
                 require_cases(method, len(kept) // 2, "calibration items that are not deferred")
@@ -71,11 +70,3 @@ class DeferringExperiment(SetsExperiment):
 
     def caption(self) -> str:
         return f"alpha = {self.alpha:g}. Sizes and the lowest of the three coverages are among kept items."
-
-
-def team_accuracy(cases: Cases, deferred: Flags) -> float:
-    """The model's answer on kept cases and the expert's on deferred ones, over the cases that the expert answered."""
-    correct = np.asarray(cases.expert_correct)
-    if np.isnan(correct).all():
-        raise InputError("model.expert: has answered none of the held-out items. Add answers about them.")
-    return float(np.where(deferred, correct, cases.top1 == cases.labels)[~np.isnan(correct)].mean())

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from ml_core.advice.base import Delta
-from ml_core.advice.deferring import DeferralScore
+from ml_core.advice.deferral_scores import DeferralScore
 from ml_core.advice.diagnostics import mean_or_none
 from ml_core.advice.dual import ExpertAlpha, one_answer_each
 from ml_core.experiments.base import Workbench
@@ -41,7 +41,7 @@ class DualRiskExperiment(SetsExperiment):
     }
 
     def measure(self, held_out: HeldOut, bench: Workbench, rng: np.random.Generator) -> Iterator[Row]:
-        pool, score = held_out.pool, DeferralScore.first_available(held_out.pool, "expert_confidence", "defer_score")
+        pool, score = held_out.pool, DeferralScore.for_expert_risk(held_out.tuning, held_out.training)
         method = DualRisk(deferral_grid(score.of(held_out.tuning)), self.alpha, self.expert_alpha, self.delta)
         scores, correct = score.of(pool), one_answer_each(pool, rng)
 

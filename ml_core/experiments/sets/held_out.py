@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ml_core.advice import Cases
+from ml_core.advice import Cases, ExpertAnswers
 from ml_core.data.outputs import Outputs
 from ml_core.data.splits import assign_splits
 from ml_core.experiments.base import Workbench
@@ -20,6 +20,7 @@ class HeldOut:
     classes: list[str]
     tuning: Cases
     pool: Cases
+    training: ExpertAnswers
 
 
 def hold_out(model: Model, bench: Workbench, seed: int) -> HeldOut:
@@ -28,6 +29,6 @@ def hold_out(model: Model, bench: Workbench, seed: int) -> HeldOut:
     def train(recipe: Recipe, classes: list[str], expert_correct: NDArray[np.float64] | None) -> Outputs:
         return bench.train(recipe, classes, expert_correct, on=splits.train, predict=splits.held_out, seed=seed).outputs
 
-    classes, cases = held_out_cases(model, bench.sources, splits.held_out, seed=seed, train=train)
+    classes, cases, answers = held_out_cases(model, bench.sources, splits, seed=seed, train=train)
     is_tuning = np.arange(len(cases)) < len(splits.tuning)
-    return HeldOut(classes, cases.only(is_tuning), cases.only(~is_tuning))
+    return HeldOut(classes, cases.only(is_tuning), cases.only(~is_tuning), answers)

@@ -31,6 +31,8 @@ def test_the_figures_of_a_worked_example(evidence):
     a = result["conditions"]["a"]
     assert (a["coverage"], a["mean_size"], a["deferral_rate"], a["expert_accuracy"]) == (2 / 3, 2, 0.25, 0.75)
     assert [tuple(size.values()) for size in a["sizes"]] == [(1, 1, 1), (2, 1, 0), (3, 1, 1)]
+    assert (a["model_accuracy"], a["team_accuracy"]) == (0, 0.4375)
+    assert "the model is right on 0.0% and the expert on 75.0%" in result["checks"][0]
     by_class = [("ant", 1, 1, 1, 1), ("bee", 2, 2, 0.5, 2.5), ("cat", 1, 0, None, None)]
     assert [tuple(stratum.values()) for stratum in a["by_class"]] == by_class
     assert [band["coverage"] for band in a["by_difficulty"]] == [1, 0, 1, None]
@@ -71,7 +73,31 @@ def test_where_no_alpha_helps_the_suggestion_says_so(evidence):
     assert "No usable alpha" in pair["suggestion"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "key", "valid"), [("lac", "timing", True), ("lac", "order", True), ("top1", "order", False)]
+)
+def test_the_same_advice_put_in_two_ways_is_a_contrast_if_people_can_see_it(kind, key, valid, evidence):
+    conditions = {"a": condition(kind), "b": condition(kind)}
+    result = diagnose(conditions, advise(conditions, evidence), evidence, {"a": {key: 1}, "b": {key: 2}})
+    assert ("suggestion" not in result["pairs"][0]) == valid
+
+
+@pytest.mark.parametrize(
+    ("keys", "spread", "concern"),
+    [
+        ({"mu": 0.02}, 2, "too weakly"),
+        ({}, 16, "too weakly"),
+        ({"mu": -100, "alpha": 0.03}, 6, "one of size"),
+        ({"mu": 0}, 2, None),
+    ],
+)
+def test_a_manipulation_of_similarity_that_cannot_be_studied_is_a_concern(keys, spread, concern, make_evidence):
+    found = diagnosed(make_evidence(spread=spread), shaped=condition("rcps-ld", **keys))["concerns"]
+    assert [concern in each for each in found] == ([True] if concern else [])
+
+
 def test_notes_point_out_what_limits_the_study(evidence):
+    evidence = replace(evidence, tuning=replace(evidence.tuning, expert_correct=None))
     notes = diagnosed(evidence, a=condition("d-lac"), b=condition("d-aps"), c=condition("rcps-ld"))["notes"]
     assert len(notes) == 2
     assert "least confident" in notes[0]

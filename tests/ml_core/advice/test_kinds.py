@@ -62,6 +62,7 @@ def test_raps_is_tuned_on_the_tuning_items_alone(evidence):
 
 
 def test_the_models_own_score_decides_deferral_where_there_is_one(evidence):
+    evidence = replace(evidence, tuning=replace(evidence.tuning, expert_correct=None))
     splits = {name: getattr(evidence, name) for name in ("tuning", "calibration", "study")}
     scored = replace(evidence, **{n: replace(c, defer_score=c.probabilities[:, 0]) for n, c in splits.items()})
     for given, score in ((scored, scored.study.defer_score), (evidence, -evidence.study.probabilities.max(axis=1))):
@@ -153,6 +154,7 @@ def test_dual_risk_needs_an_expert(evidence):
         ("lac", {"match": "raps"}, "advice is top-k"),
         ("lac", {"match": "top3", "alpha": 0.2}, "cannot go with alpha"),
         ("lac", {"calibrate_by": "label"}, 'Write "class"'),
+        ("raps", {"match": "deferring"}, "with deferral_rate = 0.3"),
         ("top1-random", {}, 'Add match = "raps"'),
         ("top1-random", {"match": "new"}, "sets of its own"),
         ("top1-random", {"match": "raps", "alpha": 0.2}, "no effect"),
@@ -161,6 +163,7 @@ def test_dual_risk_needs_an_expert(evidence):
 )
 def test_options_that_cannot_work_are_refused_without_data(kind, keys, message):
     others = {"top3": condition("top-k"), "raps": condition("raps", alpha=0.02)}
+    others["deferring"] = condition("top-k", deferral_rate=0.3)
     with pytest.raises(InputError, match=message):
         check_conditions(others | {"new": condition(kind, **keys)})
 
