@@ -23,6 +23,17 @@ CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # nothing that reads as anoth
 CODE_LENGTH = 10
 MAX_TEXT = 5000
 
+_ANSWERED = """
+    SELECT t.number, t.role, item.label, item.model_label, t.asked_label, f.label,
+           CAST(f.ms AS BIGINT) + COALESCE(i.ms, 0), f.repeated OR COALESCE(i.repeated, FALSE)
+    FROM studyapp_trial t
+    JOIN studyapp_item item ON item.id = t.item_id
+    LEFT JOIN studyapp_answer f ON f.trial_id = t.id AND f.stage = 'final'
+    LEFT JOIN studyapp_answer i ON i.trial_id = t.id AND i.stage = 'initial'
+    WHERE t.participant_id = %s
+    ORDER BY t.number
+"""
+
 
 def participant_finish(identity: Identity, request: Finish) -> dict[str, Any]:
     """Release the code, once every answer is stored. Finishing again gives the same code and changes nothing."""
@@ -50,20 +61,16 @@ def way_out(participant: Participant, arm: Arm) -> str | None:
 
 
 def _finish(participant: Participant, arm: Arm, request: Finish) -> None:
-    rows = select_rows(
-        "SELECT t.number, t.role, i.label, t.asked_label, a.label, a.ms, a.repeated, a.confidence FROM studyapp_trial t"
-        " JOIN studyapp_item i ON i.id = t.item_id LEFT JOIN studyapp_answer a ON a.trial_id = t.id"
-        " AND a.stage = 'final' WHERE t.participant_id = %s ORDER BY t.number",
-        [participant.pk],
-    )
-    trials = [Answered(*row) for row in rows]
+    trials = [Answered(*row) for row in select_rows(_ANSWERED, [participant.pk])]
     if missing := [trial.number for trial in trials if trial.label is None]:
         raise Refused("missing_answers", f"{len(missing)} trials are not answered yet.", missing=missing)
 
     now = timezone.now()
-    flags = quality_flags(trials, seconds=(now - participant.started_at).total_seconds())
+    flags = quality_flags(trials, arm.version.design, seconds=(now - participant.started_at).total_seconds())
+    if request.automation:
+        flags.add("automation")
     participant.survey = _survey(request.survey, arm)
-    participant.flags = sorted(flags.union(participant.flags, ["automation"] * request.automation))
+    participant.flags = sorted(flags.union(participant.flags))
     participant.checks_failed = checks_failed(trials)
     participant.status, participant.finished_at = Participant.Status.FINISHED, now
     participant.code = _code(participant, arm)

@@ -1,0 +1,73 @@
+"""A flag that one condition earns more easily than another would bias any comparison that excludes by it."""
+
+from datetime import timedelta
+
+import pytest
+
+from studyapp.models import Item
+from tests.studies import Person
+
+TWO_LABELS = 'advice = "top-k"\nk = 2'
+CONDITIONS = {
+    "none": 'advice = "none"',
+    "deferring": 'advice = "d-raps"\ndeferral_rate = 0.5',
+    "at-once": TWO_LABELS,
+    "on-request": f'{TWO_LABELS}\ntiming = "on-request"',
+    "after-answer": f'{TWO_LABELS}\ntiming = "after-answer"',
+}
+FROM_SET = {"from-set": f'{TWO_LABELS}\nanswer_from = "set"'}
+TRIALS = "count = 6\npractice = 0"
+
+
+def flags(person, *, ms=3000, label=None, repeated=False, seconds=3600):
+    """Each trial takes `ms` in all. Where it has two stages, the first takes most of that, and is the repeated one."""
+    for trial in person.row.trials.all():
+        first = {"label": label or person.state["labels"][trial.number % 6], "ms": ms, "repeated": repeated}
+        if person.state["protocol"]["answer_from"] == "set":
+            first["label"] = label if label in trial.advice else trial.advice[0]
+        if person.state["protocol"]["timing"] == "after-answer":
+            person.answer(trial.number, **first | {"stage": "initial", "ms": ms - 200})
+            person.post("advice", {"number": trial.number})
+            person.answer(trial.number, label=first["label"], ms=200)
+        else:
+            person.answer(trial.number, **first)
+    row = person.row
+    row.started_at -= timedelta(seconds=seconds)
+    row.save()
+    assert person.finish(confidence=5, utility=5).status_code == 200
+    return person.row.flags
+
+
+def flags_by_condition(conditions, **behaviour):
+    people = [Person() for _ in conditions]
+    return {person.row.condition.name: flags(person, **behaviour) for person in people}
+
+
+@pytest.mark.parametrize(("ratings", "fastest"), [("trial", 1000), ("end", 500)])
+def test_the_same_times_and_reloads_earn_the_same_flags_in_every_condition(launch, ratings, fastest):
+    conditions = CONDITIONS | FROM_SET
+    launch(conditions=conditions, trials=f'{TRIALS}\nratings = "{ratings}"')
+    for behaviour, expected in [
+        ({"ms": fastest}, []),
+        ({"ms": fastest - 1}, ["too-fast"]),
+        ({"ms": 600_000, "seconds": 60}, ["automation"]),
+        ({"repeated": True}, ["repeated-trials"]),
+    ]:
+        assert flags_by_condition(conditions, **behaviour) == dict.fromkeys(conditions, expected), behaviour
+
+
+def test_one_label_throughout_is_flagged_in_every_condition(launch):
+    launch(conditions=CONDITIONS, trials=TRIALS)
+    assert flags_by_condition(CONDITIONS, label="dog") == dict.fromkeys(CONDITIONS, ["same-answer"])
+
+
+def test_one_label_throughout_is_flagged_in_no_condition_if_one_cannot_give_it(launch):
+    conditions = {"at-once": TWO_LABELS} | FROM_SET
+    launch(conditions=conditions, trials=TRIALS)
+    assert flags_by_condition(conditions, label="cat") == dict.fromkeys(conditions, [])
+
+
+def test_following_a_model_that_always_says_one_label_is_not_careless(launch):
+    launch(conditions=["top1"], trials=TRIALS)
+    Item.objects.update(model_label="cat", advice=[["cat"]])
+    assert flags(Person(), label="cat") == []
