@@ -34,6 +34,7 @@ class Wording(Options):
         "You have chosen not to take part, and nothing has been recorded. You can close this page. "
         "If you came from a recruiting platform, please return the task there."
     )
+    consent_changed: str = "The study was updated while this page was open. Please read this again before you decide."
     accept_first: str = "This is a preview. Accept the task to take part."
 
     instructions_title: str = "How it works"
@@ -111,6 +112,8 @@ class Wording(Options):
     copied: str = "Copied"
     submit_hit: str = "Submit the HIT"
     go_back: str = "Complete your submission"
+    going_back: str = "We will take you back in {seconds} s."
+    stay: str = "Stay on this page"
     give_back: str = "Return your submission"
 
     begun_before: str = "This study has been opened before, from this browser or this link. Was that you?"
@@ -121,6 +124,10 @@ class Wording(Options):
     withdraw_confirm: str = "Withdrawing erases all of your answers. It cannot be undone."
     withdraw_yes: str = "Erase my answers"
     withdraw_no: str = "Stay in the study"
+    withdrawing: Markdown = (
+        "**Nothing is erased yet.** Keep this page open until it says that your answers have been erased. "
+        "If you are offline and have to leave, open the study again in this browser later, or ask the researcher."
+    )
     withdrawn: Markdown = "You have withdrawn, and your answers have been erased."
 
     full: Markdown = "Thank you for your interest. This study has all the participants that it needs for now."

@@ -104,6 +104,9 @@ class Answer(models.Model):
     confidence = models.PositiveSmallIntegerField(null=True)
     utility = models.PositiveSmallIntegerField(null=True)
     ms = models.PositiveIntegerField("milliseconds", help_text="From the paint of the screen to the answer.")
+    shown_ms = models.PositiveIntegerField(
+        "milliseconds shown", null=True, help_text="How long the item had been shown by then, in a visible tab."
+    )
     focus_losses = models.PositiveSmallIntegerField()
     repeated = models.BooleanField(help_text="The trial had been on screen before a reload.")
     saved_at = models.DateTimeField()

@@ -14,6 +14,7 @@ from studyapp.participation.requests import GivenAnswer
 from studyapp.participation.seats import Identity, Seat, seated
 
 ANSWER_COLUMNS = ["trial_id", "stage", "label", "confidence", "utility", "ms", "focus_losses", "repeated", "saved_at"]
+_COLUMNS_FROM_A_PAGE = ["shown_ms", *ANSWER_COLUMNS]  # a simulated participant is shown nothing
 
 
 class _Trial(NamedTuple):
@@ -32,7 +33,7 @@ def answers_save(identity: Identity, answers: list[GivenAnswer]) -> dict[str, An
         trials = _trials(seat, {answer.number for answer in answers})
         now = timestamp(timezone.now())
         rows = [(*_checked(answer, trials[answer.number], seat.arm), now) for answer in answers]
-        insert_rows(Answer, ANSWER_COLUMNS, rows, first_stands=True)
+        insert_rows(Answer, _COLUMNS_FROM_A_PAGE, rows, first_stands=True)
     reply: dict[str, Any] = {"saved": [answer.number for answer in answers]}
     finals = (trials[answer.number] for answer in answers if answer.stage == "final")
     if feedback := [{"number": t.number, "label": t.truth} for t in finals if has_feedback(t.role, seat.arm)]:
@@ -91,4 +92,6 @@ def _checked(answer: GivenAnswer, trial: _Trial, arm: Arm) -> tuple[Any, ...]:
     if asks_utility and answer.utility is None:
         raise Refused("invalid", f"{place} needs a utility from 1 to 10.")
     ratings = answer.confidence if asks_confidence else None, answer.utility if asks_utility else None
-    return trial.id, answer.stage, answer.label, *ratings, round(answer.ms), answer.focus_losses, answer.repeated
+    shown_ms = None if answer.shown_ms is None else round(answer.shown_ms)
+    given = answer.stage, answer.label, *ratings, round(answer.ms), answer.focus_losses, answer.repeated
+    return shown_ms, trial.id, *given

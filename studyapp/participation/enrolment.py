@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from ml_core.seeds import stream
+from studyapp.design.languages import direction
 from studyapp.design.lifecycle import study_lock
 from studyapp.models import Participant, Study
 from studyapp.models.sql import select_rows, short_transaction
@@ -14,6 +15,7 @@ from studyapp.participation import dealing
 from studyapp.participation.allocation import arm_allocate, open_arms
 from studyapp.participation.completion import ending, way_out
 from studyapp.participation.comprehension import TRIES
+from studyapp.participation.consent import consent_check
 from studyapp.participation.entrances import Entrance, entrance_find
 from studyapp.participation.frozen import frozen
 from studyapp.participation.refusals import Refused
@@ -48,6 +50,7 @@ def participant_enrol(request: Enrolment, *, admit: Callable[[], None]) -> dict[
         visitor.flags += flags
         invited_to = _invited_to(entrance, visitor)
         _check_welcome(entrance, visitor, invited_to)
+        consent_check(entrance.version, request.consent_id)
         _seat(visitor, entrance, admit, invited=bool(invited_to))
         return _state(visitor, proven=True)
 
@@ -135,25 +138,31 @@ def _seat(newcomer: Participant, entrance: Entrance, admit: Callable[[], None], 
 
 
 def _state(participant: Participant, *, proven: bool) -> dict[str, Any]:
-    """Where the participant stands. It tells which trials are answered, never with what."""
+    """Where the participant stands. It tells which trials are answered, but no final answer."""
     arm = frozen(participant.version_id).arms[participant.condition_id]
     answers = select_rows(
-        "SELECT t.number, a.stage FROM studyapp_trial t JOIN studyapp_answer a ON a.trial_id = t.id"
+        "SELECT t.number, a.stage, a.label FROM studyapp_trial t JOIN studyapp_answer a ON a.trial_id = t.id"
         " WHERE t.participant_id = %s ORDER BY t.number",
         [participant.pk],
     )
+    answered = [number for number, stage, _ in answers if stage == "final"]
+    first = {number: label for number, stage, label in answers if stage == "initial"}
+    # The page reminds people of a first answer. Someone who knows only their id is not told it.
+    reminders = {number: first[number] for number in first.keys() - answered} if proven else {}
     return {
         "token": Identity(participant.key, proven).token,
         "status": participant.status,
         "labels": arm.version.labels,
         "trials": dealing.trials_shown(participant.pk, arm),
-        "answered": [number for number, stage in answers if stage == "final"],
-        "answered_first": [number for number, stage in answers if stage == "initial"],
+        "answered": answered,
+        "answered_first": list(first),
+        "first_answers": reminders,
         "cleared": participant.cleared,
         "tries_left": TRIES - len(participant.comprehension),
         "may_withdraw": proven,
         "anonymous": not participant.person,
         "protocol": arm.protocol,
+        "direction": direction(arm.version.design.wording.language),
         "ending": ending(participant, arm) if participant.code else None,
         "way_out": way_out(participant, arm),
     }

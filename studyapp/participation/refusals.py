@@ -10,6 +10,7 @@ STATUSES = {
     "not_allowed": 403,
     "unknown_study": 404,
     "closed": 409,
+    "consent_changed": 409,
     "full": 409,
     "taken_part": 409,
     "too_early": 409,

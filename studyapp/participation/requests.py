@@ -9,6 +9,7 @@ from studyapp.design.protocol import HIGHEST_RATING, LOWEST_RATING, Name
 
 Number = Annotated[StrictInt, Field(ge=0, le=30_000)]
 Rating = Annotated[StrictInt, Field(ge=LOWEST_RATING, le=HIGHEST_RATING)]
+Milliseconds = Annotated[float, Field(ge=0, lt=2**31 - 1, strict=True)]
 
 
 class Body(Options):
@@ -18,6 +19,7 @@ class Body(Options):
 class Enrolment(Body):
     study: Name
     consent: StrictBool = False  # without it, the call can only resume
+    consent_id: str | None = Field(None, max_length=200)  # of the form that they read
     arrival: dict[str, str] = Field({}, max_length=100)
     resume: str | None = Field(None, max_length=200)
     automation: StrictBool = False
@@ -29,7 +31,8 @@ class GivenAnswer(Body):
     label: str
     confidence: Rating | None = None
     utility: Rating | None = None
-    ms: float = Field(ge=0, lt=2**31 - 1, strict=True)
+    ms: Milliseconds
+    shown_ms: Milliseconds | None = None
     focus_losses: Number = 0
     repeated: StrictBool = False
 

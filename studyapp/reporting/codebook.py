@@ -26,6 +26,8 @@ TRIALS = {
     "focus_losses": "How often the window lost focus during the trial.",
     "repeated": "1 if the trial had been on screen before a reload.",
     "simulated": "1 for a simulated participant. These are never evidence about people.",
+    "shown_ms": "Milliseconds for which the item was shown in a visible tab, until its time limit or the final answer, "
+    "over both stages and any reloads. Blank where it was not measured.",
 }
 
 PARTICIPANTS = {

@@ -22,7 +22,7 @@ PERSON_FIELDS = (
 _TRIALS = """
     SELECT t.participant_id, t.number, t.role = 'practice', t.item_id, t.advice, t.deferred, t.advised,
            f.label, f.confidence, f.utility, f.ms, i.label, i.confidence, i.ms,
-           f.focus_losses + COALESCE(i.focus_losses, 0), f.repeated OR COALESCE(i.repeated, FALSE)
+           f.focus_losses + COALESCE(i.focus_losses, 0), f.repeated OR COALESCE(i.repeated, FALSE), f.shown_ms
     FROM studyapp_trial t
     JOIN studyapp_answer f ON f.trial_id = t.id AND f.stage = 'final'
     LEFT JOIN studyapp_answer i ON i.trial_id = t.id AND i.stage = 'initial'
@@ -94,6 +94,7 @@ class Rows:
         for (
             person, number, practice, item_id, advice, deferred, advised,
             answer, confidence, utility, ms, first_answer, first_confidence, first_ms, focus_losses, repeated,
+            shown_ms,
         ) in rows:  # fmt: skip
             label, identity, facts, answer_in = self.items[item_id]
             first = f"{self.labels[first_answer]},{_RATING[first_confidence]},{first_ms}" if first_answer else ",,"
@@ -101,7 +102,7 @@ class Rows:
                 f"{who[person]},{number},{_BIT[practice]},{identity},{self.labels[answer]},{_BIT[answer == label]},"
                 f"{_advice(advice) if advised else ''},{_BIT[deferred]},{_RATING[confidence]},{_RATING[utility]},{ms},"
                 f"{facts},{answer_in.get(answer, '')},{first},{_BIT[advised] if person in on_request else ''},"
-                f"{focus_losses},{_BIT[repeated]},{self.simulated}\r\n"
+                f"{focus_losses},{_BIT[repeated]},{self.simulated},{'' if shown_ms is None else shown_ms}\r\n"
             )
 
     def _who(self, person: Any) -> tuple[str, str]:

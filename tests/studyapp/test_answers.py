@@ -22,7 +22,7 @@ def test_the_first_answer_stands_and_a_resend_is_harmless(launch):
     [
         {"number": 99}, {"number": "1"}, {"label": "unicorn"}, {"label": None}, {"confidence": 0}, {"confidence": 11},
         {"confidence": True}, {"confidence": None}, {"utility": None}, {"utility": 5.5}, {"ms": -1}, {"ms": 1e30},
-        {"stage": "initial"},
+        {"stage": "initial"}, {"shown_ms": -1}, {"shown_ms": "250"},
     ],
     ids=str,
 )  # fmt: skip
@@ -89,7 +89,7 @@ def test_ratings_can_wait_until_the_end(launch):
 
 def test_advice_after_a_first_answer_is_held_back_until_that_is_stored(launch):
     launch(conditions={"a": 'advice = "d-raps"\ntiming = "after-answer"'}, trials="count = 20\npractice = 1")
-    person = Person(resume="secret")
+    person = Person(resume="secret", arrival={"pid": "p"})
     assert not any(trial["advice"] or trial["deferred"] for trial in person.trials)
     assert person.post("advice", {"number": 1}).json()["error"] == "too_early"
     assert person.answer(1).json()["error"] == "too_early"
@@ -97,7 +97,9 @@ def test_advice_after_a_first_answer_is_held_back_until_that_is_stored(launch):
 
     stored = person.row.trials.get(number=1)
     assert person.post("advice", {"number": 1}).json() == {"advice": stored.advice, "deferred": stored.deferred}
-    assert Person(resume="secret").state["answered_first"] == [1]
+    again, by_id = Person(resume="secret", arrival={"pid": "p"}), Person(arrival={"pid": "p"})
+    assert (again.state["answered_first"], again.state["first_answers"]) == ([1], {"1": "bee"})
+    assert (by_id.state["answered_first"], by_id.state["first_answers"]) == ([1], {})
     assert "feedback" in person.answer(1, label="fox").json()
     assert dict(Answer.objects.values_list("stage", "label")) == {"initial": "bee", "final": "fox"}
 

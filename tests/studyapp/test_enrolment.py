@@ -37,6 +37,21 @@ def test_nothing_is_recorded_without_consent(launch, client):
     assert not Participant.objects.exists()
 
 
+def test_nobody_is_enrolled_under_a_consent_form_that_they_did_not_read(launch, client):
+    launch()
+    read = client.get("/s/zoo/").context["page"]["consent_id"]
+    early = Person(consent_id=read, resume="early")
+    launch(trials="count = 3")
+    assert Person(consent_id=read).row.version.number == 2  # the form is the same
+
+    launch(more='[wording]\nconsent = "We also sell your answers."')
+    refused = try_enrol(consent_id=read).json()
+    assert (refused["error"], Participant.objects.count()) == ("consent_changed", 2)
+    assert "We also sell" in refused["form"]["wording"]["consent"]
+    assert Person(consent_id=refused["form"]["consent_id"]).row.version.number == 3
+    assert Person(consent_id=read, resume="early").row == early.row
+
+
 def test_simultaneous_arrivals_are_balanced_and_stop_at_the_target(launch):
     launch(conditions=["top1", "raps", "none"], more="[recruitment]\nper_condition = 5")
     replies = at_once(lambda _: try_enrol().json().get("error"), 24)

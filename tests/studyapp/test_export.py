@@ -49,15 +49,15 @@ def test_late_advice_is_exported_with_what_came_before_it(launch, setwise, tmp_p
     late.answer(1, stage="initial", label="dog", confidence=2, utility=None, ms=300, focus_losses=1, repeated=True)
     for person in (late, asking):
         (advice,) = person.post("advice", {"number": 1}).json()["advice"]
-        person.answer(1, label="cat", confidence=9, ms=700, focus_losses=2)
+        person.answer(1, label="cat", confidence=9, ms=700, shown_ms=249.6, focus_losses=2)
     asking.answer(2, label="cat", utility=None)
     setwise("export", "zoo", "--out", tmp_path)
 
     trials = read(tmp_path / "trials.csv").sort_values(["condition", "trial"])
     assert trials.loc[:, "initial_answer":].values.tolist() == [
-        ["dog", "2", "300", "", "3", "1", "0"],
-        ["", "", "", "1", "2", "0", "0"],
-        ["", "", "", "0", "0", "0", "0"],
+        ["dog", "2", "300", "", "3", "1", "0", "250"],
+        ["", "", "", "1", "2", "0", "0", "250"],
+        ["", "", "", "0", "0", "0", "0", ""],
     ]
     assert trials[["advice", "utility"]].values.tolist()[1:] == [[advice, "6"], ["", ""]]
 

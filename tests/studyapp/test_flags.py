@@ -58,13 +58,13 @@ def test_the_same_times_and_reloads_earn_the_same_flags_in_every_condition(launc
 
 def test_one_label_throughout_is_flagged_in_every_condition(launch):
     launch(conditions=CONDITIONS, trials=TRIALS)
-    assert flags_by_condition(CONDITIONS, label="dog") == dict.fromkeys(CONDITIONS, ["same-answer"])
+    assert flags_by_condition(CONDITIONS, label="dog") == {key: ["same-answer"] for key in CONDITIONS}
 
 
 def test_one_label_throughout_is_flagged_in_no_condition_if_one_cannot_give_it(launch):
     conditions = {"at-once": TWO_LABELS} | FROM_SET
     launch(conditions=conditions, trials=TRIALS)
-    assert flags_by_condition(conditions, label="cat") == dict.fromkeys(conditions, [])
+    assert flags_by_condition(conditions, label="cat") == {key: [] for key in conditions}
 
 
 def test_following_a_model_that_always_says_one_label_is_not_careless(launch):

@@ -9,8 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from studyapp.design.languages import direction
 from studyapp.design.wording import Wording
+from studyapp.participation.consent import consent_form
 from studyapp.participation.enrolment import turned_away
 from studyapp.participation.entrances import entrance_find
 from studyapp.participation.frozen import page_wording
@@ -36,18 +36,21 @@ def study_page(request: HttpRequest, name: str) -> HttpResponse:
     try:
         entrance = entrance_find(name, query)
     except Refused as refusal:
-        status, title = (404 if refusal.reason == "unknown_study" else 200), "Study"
-        page |= {"wording": page_wording(Wording()), "turned_away": "bad_link" if status == 404 else refusal.reason}
-    else:
-        design = entrance.version.design
-        status, title = 200, design.title
+        status = 404 if refusal.reason == "unknown_study" else 200
         page |= {
-            "wording": entrance.version.wording,
-            "browsing": recruiter_for(design.recruitment.via, query).is_browsing(query),
+            "title": "Study",
+            "wording": page_wording(Wording()),
+            "direction": "ltr",
+            "turned_away": "bad_link" if status == 404 else refusal.reason,
+        }
+    else:
+        status = 200
+        page |= {
+            **consent_form(entrance.version),
+            "browsing": recruiter_for(entrance.version.design.recruitment.via, query).is_browsing(query),
             "turned_away": turned_away(entrance, Enrolment.model_construct(study=name, arrival=query)),
         }
-    context = {"title": title, "direction": direction(page["wording"]["language"]), "page": page, "modules": MODULES}
-    html = render_to_string("studyapp/study.html", context)
+    html = render_to_string("studyapp/study.html", {"page": page, "modules": MODULES})
     return HttpResponse(html, status=status, headers={"Content-Security-Policy": POLICY})
 
 
