@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("studyapp", "0001_initial"),
+        ("studyapp", "0002_repeats_returns_and_write_offs"),
     ]
 
     operations = [
