@@ -136,8 +136,9 @@ class Analysis:
     def _questions(self, a: str, b: str) -> Iterator[Question]:
         for metric in COMPARED:
             if {a, b} <= set(self.measured.get(metric, ())):
-                subsets = [self.trials.subset(metric, scope, (a, b)) for scope in ("all", "non-deferred", *self.strata)]
-                yield from (Question(metric, a, b, subset) for subset in dict.fromkeys(subsets))
+                scopes = ["all", "non-deferred", "deferred", *self.strata]
+                subsets = dict.fromkeys(self.trials.subset(metric, scope, (a, b)) for scope in scopes)
+                yield from (Question(metric, a, b, each) for each in subsets if self.trials.applies(metric, each))
 
     def _values(self, question: Question) -> tuple[Values, Values]:
         a, b = (self.trials.values(question.metric, name, question.subset) for name in (question.a, question.b))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Values = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-Scope = Literal["all", "non-deferred", "easy", "difficult"]
+Scope = Literal["all", "non-deferred", "deferred", "easy", "difficult"]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,9 @@ class Primary(Options):
     a: str = Field(description="The first condition. Differences are a minus b.")
     b: str = Field(description="The second condition.")
     trials: Scope = Field(
-        "all", description="The trials that count. Measures of advice always use the items that both conditions keep."
+        "all",
+        description="The trials that count. deferred means the items that either condition defers. "
+        "Measures of advice always use the items that both keep.",
     )
 
     @field_validator("metric")
@@ -39,6 +41,8 @@ class Primary(Options):
             raise ValueError(f'a and b are both "{self.a}". Name two different conditions.')
         if self.metric == "trust" and self.trials != "all":
             raise ValueError("trust is asked once, not on each trial. Remove trials.")
+        if self.trials == "deferred" and MEASURES[self.metric].about_advice:
+            raise ValueError(f"a deferred trial has no advice, so it has no {self.metric}. Compare accuracy there.")
         return self
 
     def lacking(self, unaided: Collection[str]) -> list[str]:

@@ -33,6 +33,7 @@ class Blueprint:
     shared_list: Sequence[int] | None = None  # positions in the pool, where everyone gets the same items
     answer_first: Collection[str] = ()  # the conditions that record an answer before the advice
     set_only: Collection[str] = ()  # the conditions that limit answers to the advised labels
+    asked_once: frozenset[str] = frozenset({"trust"})  # the ratings that are asked at the end
     seed: int = 0
 
     @property
@@ -123,7 +124,8 @@ def _test(trials: Trials, question: Question, studies: int, size: int, plan: Ana
 def _simulate(study: Blueprint, people: int, rng: np.random.Generator) -> Trials:
     seen = slice(None) if study.shared_list is None else list(study.shared_list)
     deferring = frozenset(name for name, shown in study.conditions.items() if shown.deferred[seen].any())
-    return Trials({name: _group(study, name, people, rng) for name in study.conditions}, study.unaided, deferring)
+    groups = {name: _group(study, name, people, rng) for name in study.conditions}
+    return Trials(groups, study.unaided, deferring, study.asked_once)
 
 
 def _group(study: Blueprint, name: str, people: int, rng: np.random.Generator) -> Group:
@@ -140,13 +142,19 @@ def _group(study: Blueprint, name: str, people: int, rng: np.random.Generator) -
     def where(asked: Mask | bool, values: Integers | Mask | Values) -> Values:
         return np.where(asked, values.ravel(), np.nan)
 
+    def rating(name: str, asked: Mask | bool) -> Values:
+        if name in study.asked_once:
+            return where(advised or name == "confidence", responses.overall(name)[person])
+        return where(asked, getattr(responses, name))
+
+    stages = 2 if answers_first else 1
     facts = {
         "correct": where(True, final == truth),
         "model_correct": where(True, pool.model_labels[items] == truth),
-        "confidence": where(True, responses.confidence),
-        "seconds": where(True, responses.ms / 1000),
-        "utility": where(size > 0, responses.utility),
-        "trust": where(advised, responses.trust[person]),
+        "confidence": rating("confidence", True),
+        "seconds": where(True, stages * responses.ms / 1000),
+        "utility": rating("utility", size > 0),
+        "trust": rating("trust", advised),
         "first_correct": where(answers_first, first == truth),
         "switched": where(answers_first & kept, first != final),
     } | advice_facts(
@@ -157,7 +165,8 @@ def _group(study: Blueprint, name: str, people: int, rng: np.random.Generator) -
         first_in=where(answers_first, shown.holds(items, first)),
     )
     difficult = (pool.difficulty > np.median(pool.difficulty))[items]
-    keeps = {other: ~advice.deferred[items] for other, advice in study.conditions.items()}
+    defers = {other: advice.deferred[items] for other, advice in study.conditions.items()}
+    keeps = {other: ~deferred for other, deferred in defers.items()}
     scored = [name] if advised else [other for other in study.conditions if other not in study.unaided]
     holds = {other: where(keeps[other], study.conditions[other].holds(items, final)) for other in scored}
-    return Group(people, person, facts, {"easy": ~difficult, "difficult": difficult}, keeps, holds)
+    return Group(people, person, facts, {"easy": ~difficult, "difficult": difficult}, keeps, holds, defers=defers)

@@ -114,6 +114,10 @@ class Responses:
     ms: Integers
     trust: Integers
 
+    def overall(self, rating: str) -> Integers:
+        """Each person's answer where confidence, utility or trust is asked once, at the end."""
+        return self.trust if rating == "trust" else np.rint(getattr(self, rating).mean(axis=1)).astype(np.int64)
+
 
 def respond(
     behaviour: Behaviour, pool: Pool, shown: Shown, items: Integers, rng: np.random.Generator, *, set_only: bool = False

@@ -11,13 +11,19 @@ from ml_core.stats.measures import MEASURES, Integers, Mask, Values
 
 @dataclass(frozen=True)
 class Subset:
-    """The trials in a stratum (None for any) whose items are kept by every condition in `kept_by`."""
+    """The trials in a stratum (None for any) whose items are kept by every condition in `kept_by`.
+
+    With `deferred_by`, they are instead those whose items any of these conditions defers.
+    """
 
     stratum: str | None = None
     kept_by: frozenset[str] = frozenset()
+    deferred_by: frozenset[str] | None = None
 
     @property
     def name(self) -> str:
+        if self.deferred_by is not None:
+            return "deferred"
         return self.stratum or ("non-deferred" if self.kept_by else "all")
 
 
@@ -32,6 +38,7 @@ class Group:
     keeps: Mapping[str, Mask]  # for each condition that defers: it is known to keep the item
     holds: Mapping[str, Values]  # for each advised condition: its advice on the item holds the answer
     item: Integers | None = None
+    defers: Mapping[str, Mask] = field(default_factory=dict)  # like `keeps`: it is known to defer the item
 
     def mask(self, subset: Subset) -> Mask:
         chosen = np.ones(len(self.person), dtype=bool)
@@ -39,6 +46,8 @@ class Group:
             chosen &= self.strata.get(subset.stratum, False)
         for name in subset.kept_by:
             chosen &= self.keeps[name]
+        if subset.deferred_by is not None:
+            chosen &= np.any([self.defers[name] for name in subset.deferred_by], axis=0)
         return chosen
 
     def reduce(self, values: Values, chosen: Mask, how: str = "mean") -> Values:
@@ -63,14 +72,22 @@ class Trials:
     _cache: dict[tuple[str, str, str, Subset], Values] = field(default_factory=dict, init=False, repr=False)
 
     def subset(self, metric: str, scope: str, conditions: Collection[str]) -> Subset:
-        """The trials on which `conditions` are compared. `scope` is all, non-deferred or a stratum.
+        """The trials on which `conditions` are compared. `scope` is all, non-deferred, deferred or a stratum.
 
         Measures of the advice use only the items that all of them keep. Otherwise a condition that defers would look
         better merely for having left the hard items out.
         """
+        if scope == "deferred":
+            return Subset(deferred_by=self.deferring.intersection(conditions))
         kept_only = metric not in self.asked_once and (MEASURES[metric].about_advice or scope == "non-deferred")
         stratum = None if scope in ("all", "non-deferred") else scope
         return Subset(stratum, self.deferring.intersection(conditions if kept_only else ()))
+
+    def applies(self, metric: str, subset: Subset) -> bool:
+        """Deferred trials have no advice to measure, and a rating of the whole session belongs to no part of it."""
+        if subset.deferred_by is None:
+            return True
+        return bool(subset.deferred_by) and not MEASURES[metric].about_advice and metric not in self.asked_once
 
     def has(self, metric: str, condition: str) -> bool:
         if metric == "excess_bias" and np.isnan(self.baseline(condition, Subset())).all():
@@ -93,7 +110,8 @@ class Trials:
         measure, group = MEASURES[metric], self.groups[condition]
         facts = {**group.facts, "held": group.holds[sets_of]} if sets_of in group.holds else group.facts
         chosen = group.mask(subset)
-        if not facts.keys() >= set(measure.facts) or (metric in self.asked_once and group.divides_people(chosen)):
+        measured = facts.keys() >= set(measure.facts) and self.applies(metric, subset)
+        if not measured or (metric in self.asked_once and group.divides_people(chosen)):
             return np.full(group.people, np.nan)
         return group.reduce(measure.formula(*(facts[name] for name in measure.facts)), chosen, measure.reduce)
 

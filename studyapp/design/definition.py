@@ -6,12 +6,14 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ml_core.advice import AdviceOptions, check_conditions
+from ml_core.errors import refuse_problems
 from ml_core.model import AnyModel, ModelToTrain
 from ml_core.options import Options, parse_toml
-from ml_core.stats.plan import AnalysisPlan
+from ml_core.stats.plan import AnalysisPlan, Primary
 from ml_core.stats.simulation import Behaviour
 from studyapp.design.conditions import AnyCondition
 from studyapp.design.data import Data
+from studyapp.design.measurable import unmeasurable
 from studyapp.design.protocol import RATINGS, ComprehensionQuestion, Name, SurveyQuestion, Trials
 from studyapp.design.recruitment import Recruitment
 from studyapp.design.wording import Wording
@@ -38,7 +40,10 @@ class Design(Options):
 
     @classmethod
     def from_toml(cls, source: str, place: object) -> Self:
-        return cls.parse(parse_toml(source, place), place)
+        """A design that is about to be built. A stored one may have been frozen with a plan that is now refused."""
+        design = cls.parse(parse_toml(source, place), place)
+        refuse_problems(place, unmeasurable(design.analysis, design.conditions, design.asked_once))
+        return design
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -51,8 +56,25 @@ class Design(Options):
         if self.trials.items == "published-d-raps" and not {"raps", "d-raps"} <= {c.advice for c in self.conditions}:
             raise ValueError('trials.items: "published-d-raps" needs a raps and a d-raps condition. Add them.')
         check_conditions(self.methods)
-        self.analysis.check(list(self.methods), unaided=[c.name for c in self.conditions if not c.shows_labels])
+        self.analysis.check(self.names, unaided=self.unaided)
         return self
+
+    @property
+    def names(self) -> list[str]:
+        return [condition.name for condition in self.conditions]
+
+    @property
+    def unaided(self) -> list[str]:
+        return [condition.name for condition in self.conditions if not condition.shows_labels]
+
+    @property
+    def asked_once(self) -> frozenset[str]:
+        """The ratings that are asked at the end, and not on each trial."""
+        return frozenset(RATINGS if self.trials.ratings == "end" else ["trust"])
+
+    @property
+    def primary_comparisons(self) -> list[Primary]:
+        return self.analysis.family(self.names, unaided=self.unaided)
 
     @property
     def methods(self) -> dict[str, AdviceOptions]:

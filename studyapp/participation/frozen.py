@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 
 from studyapp.design.conditions import ConditionDesign
 from studyapp.design.definition import Design
-from studyapp.design.wording import Wording, fill
+from studyapp.design.instructions import instructions
+from studyapp.design.wording import Wording
 from studyapp.models import Version
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
@@ -51,9 +52,10 @@ class Arm:
     def protocol(self) -> dict[str, Any]:
         """What the page needs in order to run this condition. It holds neither its name nor any right answer."""
         design, build = self.version.design, self.version.build
+        coverage = build["diagnostics"]["conditions"][self.condition.name]["coverage"]
         return {
             "wording": self.version.wording,
-            "instructions": _markdown.render("\n\n".join(self._instructions())),
+            "instructions": _markdown.render("\n\n".join(instructions(design, self.condition, coverage))),
             "comprehension": [question.model_dump(exclude={"answer"}) for question in design.comprehension],
             "stimulus_kind": build["stimulus_kind"],
             "examples": build["examples"],
@@ -66,31 +68,6 @@ class Arm:
             "survey": [question.model_dump() for question in design.survey],
         }
 
-    def _instructions(self) -> list[str]:
-        """Every advised condition gets the same text, so that only the advice and its hit rate differ."""
-        design, condition = self.version.design, self.condition
-        words, trials, advised = design.wording, design.trials, condition.shows_labels
-        coverage = self.version.build["diagnostics"]["conditions"][condition.name]["coverage"]
-        paragraphs = [
-            (words.instructions, True),
-            (words.instructions_advice, advised),
-            (words.instructions_hit_rate, advised and coverage is not None and not trials.hand_picked),
-            (words.instructions_deferral, advised and any(other.defers for other in design.conditions)),
-            (words.instructions_on_request, condition.timing == "on-request"),
-            (words.instructions_after_answer, condition.timing == "after-answer"),
-            (words.instructions_from_set, condition.answer_from == "set"),
-            (words.instructions_time_limit, trials.seconds),
-            (words.instructions_bonus, design.recruitment.bonus_per_correct),
-            (words.instructions_practice, trials.practice),
-        ]
-        values = {
-            "count": trials.count + trials.attention_checks,
-            "bonus": design.recruitment.money(design.recruitment.bonus_per_correct),
-            "hit_rate": _percent(coverage or 0),
-            "seconds": f"{trials.seconds or 0:g}",
-        }
-        return [fill(text, **values) for text, applies in paragraphs if applies]
-
 
 def page_wording(wording: Wording) -> dict[str, str]:
     """The texts that the page uses, with Markdown as HTML. The instructions are left to each arm."""
@@ -99,11 +76,6 @@ def page_wording(wording: Wording) -> dict[str, str]:
         for key, text in wording
         if key == "instructions_title" or not key.startswith("instructions")
     }
-
-
-def _percent(share: float) -> int:
-    """Rounding must not turn advice that sometimes misses into "100%"."""
-    return 100 if share == 1 else min(round(100 * share), 99)
 
 
 @lru_cache(maxsize=64)

@@ -27,8 +27,7 @@ class SampleSize:
 
 def family_size(design: Design) -> int:
     """The number of tests that Holm's correction covers."""
-    unaided = [condition.name for condition in design.conditions if not condition.shows_labels]
-    return max(1, len(design.analysis.family(list(design.methods), unaided=unaided)))
+    return max(1, len(design.primary_comparisons))
 
 
 def size_for_effect(effect_size: float, *, power: float, significance: float, tests: int) -> SampleSize:
@@ -62,6 +61,7 @@ def power_job(run: Run) -> dict[str, Any]:
         shared_list=version.build["shared_list"],
         answer_first=[condition.name for condition in design.conditions if condition.timing == "after-answer"],
         set_only=[condition.name for condition in design.conditions if condition.answer_from == "set"],
+        asked_once=design.asked_once,
         seed=design.seed,
     )
     sizes = _sizes_up_to(options.get("up_to") or 2 * design.recruitment.per_condition)

@@ -30,6 +30,12 @@ def test_simulation_finds_an_effect_only_where_people_rely_on_the_advice(build, 
     assert powers == [pytest.approx(0.05, abs=0.035), 1]
 
 
+def test_simulation_asks_for_ratings_when_the_study_does(build, setwise):
+    plan = '[[analysis.primary]]\nmetric = "utility"\na = "d-raps"\nb = "raps"'
+    build(conditions=["d-raps", "raps"], trials='ratings = "end"', more=plan)
+    assert "utility: d-raps against raps" in setwise("power", "zoo", "--studies", 5)
+
+
 def test_the_admin_page_works_both_out(build, admin_client):
     page = f"/admin/studyapp/study/{build(conditions=FOUR).study_id}/power/"
     assert "42 a condition, 168 in all" in admin_client.get(page, {"effect_size": 0.87}).text

@@ -31,9 +31,11 @@ class Facts:
         person = self.rows.person.to_numpy()
         at = np.flatnonzero(members[person])
         facts, holds = ({name: values[at] for name, values in each.items()} for each in (self._facts, self._holds))
-        strata, keeps = ({name: mask[at] for name, mask in each.items()} for each in (self._strata, self._keeps))
+        strata, keeps, defers = (
+            {name: mask[at] for name, mask in each.items()} for each in (self._strata, self._keeps, self._defers)
+        )
         item = self.rows.item.cat.codes.to_numpy()[at].astype(np.int64) if self._has_items else None
-        return Group(int(members.sum()), (members.cumsum() - 1)[person[at]], facts, strata, keeps, holds, item)
+        return Group(int(members.sum()), (members.cumsum() - 1)[person[at]], facts, strata, keeps, holds, item, defers)
 
     @cached_property
     def _facts(self) -> dict[str, Values]:
@@ -84,6 +86,16 @@ class Facts:
             if defers:
                 keeps[name] = kept
         return keeps
+
+    @cached_property
+    def _defers(self) -> dict[str, Mask]:
+        if "deferred_by" in self.rows:
+            return {name: ~kept for name, kept in self._keeps.items()}
+        # Without that column, an item that none of a condition's people saw is known to be neither kept nor deferred.
+        return {
+            name: np.where(self._in(name), self.deferred, self._source(self._in(name) & self.deferred) >= 0)
+            for name in self._keeps
+        }
 
     @cached_property
     def _holds(self) -> dict[str, Values]:

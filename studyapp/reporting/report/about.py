@@ -1,61 +1,13 @@
-"""The parts of study.json that a report reads. Other keys are ignored, so older and newer exports still open."""
+"""The parts of study.json that a report reads. Those that an older export lacks have defaults."""
 
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ml_core.errors import InputError
 from ml_core.options import read_text
-from ml_core.stats.plan import AnalysisPlan
-from ml_core.stats.simulation import Behaviour
-
-
-class Condition(BaseModel):
-    model_config = ConfigDict(extra="allow")  # the settings differ with the kind of advice
-
-    name: str
-    advice: str
-    timing: str = "at-once"
-    answer_from: str = "all"
-    show_confidence: bool = False
-    order: str = "alphabetical"
-
-    def setting(self, key: str) -> Any:
-        return getattr(self, key, None)
-
-
-class Protocol(BaseModel):
-    count: int
-    practice: int = 0
-    items: str | list[str] = "random"
-    attention_checks: int = 0
-    feedback: bool = False
-    seconds: float | None = None
-    ratings: str = "trial"
-
-
-class Recruitment(BaseModel):
-    via: str = "link"
-    per_condition: int = 30
-
-
-class Design(BaseModel):
-    seed: int = Field(0, ge=0)
-    model: dict[str, Any] = {}
-    trials: Protocol
-    recruitment: Recruitment = Recruitment()
-    analysis: AnalysisPlan = AnalysisPlan()
-    simulation: Behaviour = Behaviour()
-    conditions: list[Condition]
-
-    @property
-    def names(self) -> list[str]:
-        return [condition.name for condition in self.conditions]
-
-    @property
-    def unaided(self) -> list[str]:
-        return [condition.name for condition in self.conditions if condition.advice == "none"]
+from studyapp.design.definition import Design
 
 
 class Diagnosis(BaseModel):
@@ -64,6 +16,7 @@ class Diagnosis(BaseModel):
     coverage: float | None = None
     mean_size: float | None = None
     deferral_rate: float | None = None
+    settings: dict[str, Any] = {}
 
 
 class Pair(BaseModel):
@@ -77,6 +30,8 @@ class Diagnostics(BaseModel):
     top1_accuracy: float | None = None
     conditions: dict[str, Diagnosis] = {}
     pairs: list[Pair] = []
+    checks: list[str] = []
+    concerns: list[str] = []
     notes: list[str] = []
 
     def of(self, condition: str) -> Diagnosis:

@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from ml_core.writing import escape_latex, latex_table, write_csv
 from studyapp.reporting.report import sheets
 from studyapp.reporting.report.content import prose
-from studyapp.reporting.report.content.blocks import Figure, Section, Table
+from studyapp.reporting.report.content.blocks import Block, Figure, Section, Table
 from studyapp.reporting.report.content.wording import sentences
 from studyapp.reporting.report.results import Results
 
@@ -37,9 +37,19 @@ def write(results: Results, sections: Sequence[Section], out: Path) -> None:
             for panel in block.panels:
                 (out / "figures" / f"{panel.name}.pdf").write_bytes(panel.pdf)
     method = [*headlines, *(block for each in sections if each.title == "Method" for block in each.blocks)]
-    paragraphs = "\n\n".join(escape_latex(block) for block in method if isinstance(block, str))
+    paragraphs = "\n\n".join(escape_latex(paragraph) for block in method for paragraph in _paragraphs(block))
     (out / "tables" / "method.tex").write_text(f"{LATEX_MARK}{paragraphs}\n", encoding="utf-8")
     (out / "report.html").write_text(page, encoding="utf-8")
+
+
+def _paragraphs(block: Block) -> list[str]:
+    """The method's tables hold whole sentences, which a paper's columns are too narrow for."""
+    if isinstance(block, Table):
+        rows = [
+            f"{first}: {sentences(*(cell.removesuffix('.') + '.' for cell in rest))}" for first, *rest in block.rows
+        ]
+        return [sentences(f"{block.title}.", block.note), *rows]
+    return [block] if isinstance(block, str) else []
 
 
 def _latex(table: Table, headlines: Sequence[str]) -> str:

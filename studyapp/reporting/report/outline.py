@@ -1,7 +1,7 @@
 """The order of the report. A section that the data cannot fill is left out."""
 
 from ml_core.stats.set_sizes import accuracy_by_set_size
-from studyapp.reporting.report.content import commentary, figures, methods, prose
+from studyapp.reporting.report.content import commentary, figures, method, prose
 from studyapp.reporting.report.content import comparison_tables as compared
 from studyapp.reporting.report.content import condition_tables as described
 from studyapp.reporting.report.content.blocks import Block, Points, Section, section
@@ -27,16 +27,15 @@ def sections(results: Results) -> list[Section]:
 def _method(results: Results) -> list[Block]:
     about, analysis = results.about, results.analysis
     tests = sum(each.p_holm is not None for each in analysis.primary)
-    statistics = methods.analysis(analysis.plan, tests, methods.PAST, deferral=bool(analysis.trials.deferring))
+    statistics = method.statistics(analysis.plan, tests, method.PAST, deferral=bool(analysis.trials.deferring))
     if not about:
         return [
             sentences(f"{results.source} came without a study.json, so its design and plan are unknown.", statistics)
         ]
     return [
-        methods.procedure(about, methods.PAST, simulated=results.simulated),
-        methods.model(about),
-        methods.conditions_table(about),
-        sentences(statistics, methods.exclusions(analysis.plan.exclude, methods.PAST)),
+        *method.design(about, method.PAST, simulated=results.simulated),
+        *method.materials(about),
+        sentences(statistics, method.exclusions(analysis.plan.exclude, method.PAST)),
     ]
 
 
@@ -61,6 +60,7 @@ def _results(results: Results) -> list[Section]:
             "Each pair of conditions",
             *(compared.pair(results, number, *pair) for number, pair in enumerate(analysis.pairs, start=1)),
             compared.non_deferred(results),
+            compared.deferred(results),
             compared.difficulty(results),
             lead="A row with a Holm p repeats a primary comparison. The exploratory rows are not corrected for their "
             "number, so some will have a small p by chance alone.",

@@ -1,5 +1,6 @@
 """The analysis plan of a frozen design, as Markdown under the headings that registries ask for."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from ml_core.stats.measures import MEASURES
 from ml_core.stats.plan import Primary
 from ml_core.writing import escape_markdown, markdown_table
 from studyapp.reporting.report.about import About
-from studyapp.reporting.report.content import methods
+from studyapp.reporting.report.content import method
+from studyapp.reporting.report.content.blocks import Table
 from studyapp.reporting.report.content.wording import counted, sentences
 
 
@@ -18,23 +20,22 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
     """`about` is the contents of study.json."""
     study = About.model_validate(about)
     design, plan = study.design, study.design.analysis
-    family = plan.family(design.names, unaided=design.unaided)
-    conditions = methods.conditions_table(study)
+    family = design.primary_comparisons
     metrics = dict.fromkeys(each.metric for each in family)
     deferral = any(each.deferral_rate for each in study.build.diagnostics.conditions.values())
-    sections: dict[str, list[str | pd.DataFrame]] = {
+    sections: dict[str, Sequence[str | Table]] = {
         "Status": [_status(study)],
-        "Design": [methods.procedure(study, methods.FUTURE), pd.DataFrame(conditions.rows, columns=conditions.header)],
-        "Materials": [methods.model(study)],
+        "Design": method.design(study, method.FUTURE),
+        "Materials": method.materials(study),
         "Primary comparisons": [
             "Each tests, in both directions, the hypothesis that the two conditions do not differ.",
-            pd.DataFrame([_row(each, study) for each in family], columns=["Measure", "Condition", "Against", "Trials"]),
+            Table("primary", "", ["Measure", "Condition", "Against", "Trials"], [_row(each, study) for each in family]),
             *(f"{MEASURES[metric].title}: {MEASURES[metric].meaning}" for metric in metrics),
         ]
         if family
         else ["There are none: the study is descriptive."],
         "Analysis": [
-            methods.analysis(plan, len(family), methods.FUTURE, deferral=deferral),
+            method.statistics(plan, len(family), method.FUTURE, deferral=deferral),
             "As checks, primary comparisons will be repeated as permutation tests (except those of excess bias), and "
             "those of accuracy as logistic regressions with errors clustered by person and by item. A comparison that "
             "cannot be tested, for want of people or of variation, will be reported and left out of the correction.",
@@ -42,7 +43,7 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
         "Exclusions": [
             sentences(
                 "Only participants who finish will be analysed.",
-                methods.exclusions(plan.exclude, methods.FUTURE),
+                method.exclusions(plan.exclude, method.FUTURE),
                 "Attrition will be reported by condition. If anyone is excluded, by rule or by the researcher, the "
                 "primary comparisons will be reported both with and without the exclusions.",
             )
@@ -52,8 +53,15 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
     parts = [f"# Preregistration: {escape_markdown(study.name)}, version {study.version}"]
     for title, blocks in sections.items():
         parts.append(f"## {title}")
-        parts += [escape_markdown(each) if isinstance(each, str) else markdown_table(each).rstrip() for each in blocks]
+        parts += [_markdown(block) for block in blocks if block]
     path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+
+def _markdown(block: str | Table) -> str:
+    if isinstance(block, str):
+        return escape_markdown(block)
+    grid = markdown_table(pd.DataFrame(block.rows, columns=block.header)).rstrip()
+    return "\n\n".join(filter(None, [block.title and f"### {block.title}", grid, escape_markdown(block.note)]))
 
 
 def _status(study: About) -> str:
@@ -69,8 +77,7 @@ def _status(study: About) -> str:
 def _row(primary: Primary, study: About) -> list[str]:
     measure = MEASURES[primary.metric]
     defers = any(study.build.diagnostics.of(name).deferral_rate for name in (primary.a, primary.b))
-    asked_once = primary.metric == "utility" and study.design.trials.ratings == "end"
-    kept = defers and measure.about_advice and not asked_once
+    kept = defers and measure.about_advice and primary.metric not in study.design.asked_once
     trials = "non-deferred" if primary.trials in ("all", "non-deferred") else f"{primary.trials}, non-deferred"
     return [measure.title, primary.a, primary.b, trials if kept else primary.trials]
 

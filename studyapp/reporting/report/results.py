@@ -33,8 +33,9 @@ class Results:
     @property
     def scopes(self) -> list[Subset]:
         """The subsets on which each condition is described."""
-        kept = [Subset(kept_by=self.analysis.trials.deferring)] if self.analysis.trials.deferring else []
-        return [Subset(), *kept, *map(Subset, self.analysis.strata)]
+        deferring = self.analysis.trials.deferring
+        by_deferral = [Subset(kept_by=deferring), Subset(deferred_by=deferring)] if deferring else []
+        return [Subset(), *by_deferral, *map(Subset, self.analysis.strata)]
 
     def like_for_like(self, metric: str) -> Subset:
         """The trials on which all conditions can be set side by side."""

@@ -96,7 +96,9 @@ def example_about(*, analysis=None, **changes):
         "design_hash": "5f" * 32,
         "launched_at": "2025-03-01T10:00:00+00:00",
         "design": {
+            "name": "animals",
             "seed": 1,
+            "data": {"items": "items.csv"},
             "model": {"probabilities": "probabilities.csv"},
             "trials": {"count": 15, "practice": 2, "items": "random"},
             "recruitment": {"via": "prolific", "per_condition": 30},

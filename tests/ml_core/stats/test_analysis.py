@@ -88,6 +88,7 @@ def test_comparisons_use_one_mean_a_person_on_the_right_items(example, metric, o
     expected = {name: usable[usable.difficulty == name] for name in ("easy", "difficult")}
     expected |= {"all": SCORED} if other == "top1" or not advice_measure else {}
     expected |= {"non-deferred": kept} if other == "d-raps" else {}
+    expected |= {"deferred": SCORED.drop(kept.index)} if other == "d-raps" and not advice_measure else {}
     found = {name: each for (kind, name), each in findings(example, "raps", other).items() if kind == metric}
     assert found.keys() == expected.keys()
     for name, rows in expected.items():

@@ -112,6 +112,21 @@ def test_every_measure_can_be_planned_for():
     assert result.questions[COMPARED.index("utility")].subset.name == "non-deferred"
 
 
+def test_a_rating_that_is_asked_once_is_one_whole_number_about_all_trials():
+    blueprint = study({"metric": "utility", "a": "raps", "b": "d-raps"})
+    each_trial, once = (
+        simulate_power(replace(blueprint, asked_once=frozenset(ratings)), [2], studies=1)
+        for ratings in (["trust"], ["trust", "utility"])
+    )
+    assert [each.questions[0].subset.name for each in (each_trial, once)] == ["non-deferred", "all"]
+    assert [(2 * each.differences[0]).is_integer() for each in (each_trial, once)] == [False, True]
+
+
+def test_power_on_deferred_trials_finds_nothing_against_people_alone():
+    result = simulate_power(study({"a": "none", "b": "d-raps", "trials": "deferred"}), [30], studies=600)
+    assert result.power[0, 0] == pytest.approx(0.05, abs=0.03)
+
+
 def test_a_simulation_follows_from_its_seed():
     first, again, other = (simulate_power(replace(study(), seed=seed), [10], studies=20) for seed in (1, 1, 2))
     assert list(first.differences) == list(again.differences) != list(other.differences)

@@ -86,6 +86,19 @@ def test_results_are_given_with_and_without_exclusions(full):
     assert "participants were excluded who were flagged too-fast" in full.text
 
 
+@pytest.mark.parametrize("columns", [TRIALS.columns, TRIALS.columns.drop("deferred_by")])
+def test_deferred_trials_are_those_whose_items_are_known_to_be_deferred(tmp_path, columns):
+    counted = TRIALS[TRIALS.practice == 0]
+    known = counted.deferred_by == "d-raps" if "deferred_by" in columns else counted.deferred == 1
+    people = counted[counted.item.isin(counted.item[known])].groupby(["condition", "participant"]).correct.mean()
+    about = example_about(analysis={"primary": [{"a": "d-raps", "b": "raps", "trials": "deferred"}]})
+    report = Report(tmp_path, TRIALS[columns], PEOPLE, about)
+    row = report.row("accuracy", "deferred", "d-raps", "raps")
+    assert row.p_holm == pytest.approx(stats.ttest_ind(people["d-raps"], people["raps"], equal_var=False).pvalue)
+    for sheet in ("comparisons", "conditions"):
+        assert not {"utility", "bias", "trust"} & set(report.sheet(sheet).query("trials == 'deferred'").metric)
+
+
 def test_the_page_prints_the_figures_of_the_data(full):
     people = accuracy("top1")
     assert f"top1 10 {people.mean():.3f} ± {stats.t.ppf(0.975, 9) * people.sem():.3f}" in full.text
@@ -113,6 +126,7 @@ def test_the_sheet_of_people_holds_what_was_compared(full):
         "Pay was too low.",
         "top1 against raps",
         "Non-deferred trials",
+        "Deferred trials",
         "Accuracy by difficulty",
         "not a difference in influence",
         "Accuracy against set size",
@@ -258,7 +272,7 @@ def test_a_declared_comparison_without_ratings_is_reported_as_such(tmp_path):
 )
 def test_a_shared_list_is_named(tmp_path, items, words):
     about = example_about()
-    about["design"]["trials"]["items"] = items
+    about["design"]["trials"] = {"items": items}
     assert words in Report(tmp_path, TRIALS[:0], PEOPLE[:0], about).text
 
 
@@ -273,7 +287,7 @@ def test_a_shared_list_is_named(tmp_path, items, words):
 def test_label_similarity_is_credited_only_against_plain_rcps(tmp_path, control, words):
     about = example_about()
     about["design"]["conditions"] = [
-        {"name": "top1", "advice": "rcps-ld", "alpha": 0.1, "mu": 2},
+        {"name": "top1", "advice": "rcps-ld", "alpha": 0.1, "mu": 2, "dissimilarity": "embeddings"},
         {"name": "raps"} | control,
     ]
     assert words in Report(tmp_path, PAIR, None, about).text

@@ -6,8 +6,9 @@ from django.utils.text import slugify
 
 from ml_core.stats.analysis import Finding
 from ml_core.stats.measures import MEASURES
-from studyapp.reporting.report.content import methods, wording
+from studyapp.reporting.report.content import wording
 from studyapp.reporting.report.content.blocks import Table
+from studyapp.reporting.report.content.method.treatments import advice_name
 from studyapp.reporting.report.content.wording import NO_TEST, NOT_APPLICABLE, p_value, sentences
 from studyapp.reporting.report.results import Results
 
@@ -65,7 +66,7 @@ def exclusions(results: Results) -> Table:
 
 
 def odds(results: Results) -> Table:
-    on_accuracy = results.select(["accuracy"], [*WHOLE, *DIFFICULTIES])
+    on_accuracy = results.select(["accuracy"], [*WHOLE, "deferred", *DIFFICULTIES])
     findings = [each for each in on_accuracy if each.primary or each.question.subset.name == "all"]
     by_item = all(group.item is not None for group in results.analysis.trials.groups.values())
     note = (
@@ -90,6 +91,12 @@ def pair(results: Results, number: int, a: str, b: str) -> Table:
 def non_deferred(results: Results) -> Table:
     findings, note = results.select(_RATED, ["non-deferred"]), "On the items that both conditions keep."
     return _table("non-deferred", "Non-deferred trials", findings, ["Comparison", "Metric", *_TEST], note)
+
+
+def deferred(results: Results) -> Table:
+    findings = results.select(_RATED, ["deferred"])
+    note = "On the items that either condition defers. A condition that does not defer shows its advice on them."
+    return _table("deferred", "Deferred trials", findings, ["Comparison", "Metric", *_TEST], note)
 
 
 def bias(results: Results) -> Table:
@@ -145,18 +152,18 @@ def _cells(finding: Finding, columns: Sequence[str]) -> list[str]:
 def _named(results: Results, name: str) -> str:
     """A condition's name and, unless it says the same, its kind of advice."""
     conditions = results.about.design.conditions if results.about else []
-    kind = next((methods.advice_name(each) for each in conditions if each.name == name), name)
+    kind = next((advice_name(each) for each in conditions if each.name == name), name)
     return name if slugify(name).replace("-", "") == slugify(kind).replace("-", "") else f"{name} ({kind})"
 
 
 def _similarity(results: Results, a: str, b: str) -> str:
     """An effect is put down to label similarity only against plain RCPS that is alike in every other way."""
     conditions = [each for each in results.about.design.conditions if each.name in (a, b)] if results.about else []
-    shaped = [each for each in conditions if each.advice == "rcps-ld" and each.setting("mu") != 0]
+    shaped = [each for each in conditions if getattr(each, "mu", 0)]
     if not shaped:
         return ""
-    keys = ("alpha", "delta", "costs", "timing", "answer_from", "show_confidence", "order")
+    shaping = {"name", "advice", "mu", "dissimilarity", "embedding_model"}
     plain = [each for each in conditions if each not in shaped and each.advice in ("rcps", "rcps-ld")]
-    if plain and all(plain[0].setting(key) == shaped[0].setting(key) for key in keys):
-        return "These two differ only in the shaping of sets by label similarity."
+    if plain and plain[0].model_dump(exclude=shaping) == shaped[0].model_dump(exclude=shaping):
+        return "These two differ only in the shaping of sets by label similarity, and in any hit rate that they stated."
     return "Neither is the plain RCPS counterpart of the other, so an effect cannot be put down to label similarity."

@@ -114,13 +114,7 @@ def every_measure(results: Results, subset: Subset) -> Table:
             rows.append(
                 [MEASURES[metric].title, *(_cell(results, metric, name, subset) for name in analysis.conditions)]
             )
-    note = sentences(
-        MEANS,
-        "These are the items that no condition defers."
-        if subset.kept_by
-        else analysis.trials.deferring
-        and "A deferred trial has no advice to measure, so those rows cover fewer items where a condition defers.",
-    )
+    note = sentences(MEANS, _scope_note(subset, deferral=bool(analysis.trials.deferring)))
     return Table(
         f"measures-{subset.name}",
         f"Every measure, on {subset.name} trials",
@@ -128,6 +122,16 @@ def every_measure(results: Results, subset: Subset) -> Table:
         rows,
         note,
     )
+
+
+def _scope_note(subset: Subset, *, deferral: bool) -> str:
+    if subset.kept_by:
+        return "These are the items that no condition defers."
+    if subset.deferred_by:
+        return "These are the items that some condition defers."
+    if deferral:
+        return "A deferred trial has no advice to measure, so those rows cover fewer items where a condition defers."
+    return ""
 
 
 def definitions(results: Results) -> Table:

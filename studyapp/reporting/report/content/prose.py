@@ -113,7 +113,7 @@ def cautions(results: Results) -> list[str]:
         for pair in results.about.build.diagnostics.pairs
         if pair.suggestion
     ]
-    return [*found, *alike, *results.about.notes]
+    return [*found, *alike, *results.about.build.diagnostics.concerns, *results.about.notes]
 
 
 def _difference(finding: Finding) -> str:

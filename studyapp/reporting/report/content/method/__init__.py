@@ -1,0 +1,24 @@
+"""The method, derived from the design. A report tells it in the past, and a preregistration in the future."""
+
+from studyapp.reporting.report.about import About
+from studyapp.reporting.report.content.blocks import Table
+from studyapp.reporting.report.content.method import procedure, treatments
+from studyapp.reporting.report.content.method.analysis import exclusions, statistics
+from studyapp.reporting.report.content.method.materials import materials
+from studyapp.reporting.report.content.method.settings import settings_table
+from studyapp.reporting.report.content.method.tense import FUTURE, PAST, Tense
+
+__all__ = ["FUTURE", "PAST", "design", "exclusions", "materials", "statistics"]
+
+
+def design(about: About, tense: Tense, *, simulated: bool = False) -> list[str | Table]:
+    return [
+        procedure.simulation(about.design) if simulated else "",
+        procedure.recruitment(about.design, FUTURE if simulated else tense),
+        procedure.task(about, tense),
+        procedure.questions(about.design, tense),
+        treatments.conditions_table(about),
+        treatments.hit_rates(about, tense),
+        treatments.instructions_table(about),
+        settings_table(about.design),
+    ]

@@ -1,0 +1,43 @@
+"""The model, the items, and what the build found of the advice."""
+
+from ml_core.model import ModelToTrain
+from studyapp.reporting.report.about import About
+from studyapp.reporting.report.content.wording import counted, percent, sentences
+
+_LOSSES = {"ce": "CE", "ova": "OvA", "a-sm": "A-SM", "dce": "DCE"}
+
+
+def materials(about: About) -> list[str]:
+    splits, diagnostics, expert = about.build.splits, about.build.diagnostics, about.design.model.expert
+    model = sentences(
+        f"The advice of every condition comes from one model: {_origin(about)}.",
+        expert and f"The expert's answers are {'' if expert.file is None else 'those in '}{expert.describe()}.",
+        splits.keys() >= {"tuning", "calibration", "study"}
+        and f"Advice was tuned on {splits['tuning']:,} items, calibrated on another {splits['calibration']:,}, and "
+        f"computed in advance for a pool of {splits['study']:,} more.",
+        diagnostics.top1_accuracy is not None
+        and f"The model's top label is right on {percent(diagnostics.top1_accuracy)} of that pool.",
+        "An item is difficult if the entropy of the model's probabilities is above the pool's median.",
+    )
+    return [model, sentences(*diagnostics.checks, *diagnostics.concerns, *diagnostics.notes)]
+
+
+def _origin(about: About) -> str:
+    model = about.design.model
+    if not isinstance(model, ModelToTrain):
+        return "a classifier whose outputs were imported"
+    loss = _LOSSES.get(model.loss_name(has_expert=model.expert is not None))
+    return sentences(
+        _network(model),
+        model.epochs and f"for {counted(model.epochs, 'epoch')}",
+        loss and f"with the {loss} deferral loss",
+        f"on {about.build.splits.get('train', 0):,} items of its own",
+    )
+
+
+def _network(model: ModelToTrain) -> str:
+    if not model.is_pretrained:
+        return f"a {model.network} network, trained from scratch"
+    if model.fine_tune:
+        return f"a pretrained {model.network} network, fine-tuned"
+    return f"a head on the frozen features of a pretrained {model.network} network, trained"

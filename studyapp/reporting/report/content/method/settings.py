@@ -1,0 +1,46 @@
+"""Every key of the design, as it is. A new key appears here without anyone having to write a sentence for it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from studyapp.design.definition import Design
+from studyapp.reporting.report.content.blocks import Table
+
+# Told in full elsewhere in the method, or in the heading.
+TOLD_ELSEWHERE = {"name", "seed", "conditions", "analysis", "simulation"}
+# A preregistration is public while the study runs, and these would let a reader claim pay or pass the screening.
+WITHHELD: dict[str, Any] = {
+    "recruitment": {"completion_code", "return_url", "budget"},
+    "comprehension": {"__all__": {"answer"}},
+}
+
+
+def settings_table(design: Design) -> Table:
+    tables = design.model_dump(mode="json", exclude=dict.fromkeys(TOLD_ELSEWHERE, True) | WITHHELD)
+    changed = design.wording.model_dump(exclude_defaults=True)
+    tables["wording"] = {key: text for key, text in changed.items() if not key.startswith("instructions")}
+    rows = []
+    for name, table in tables.items():
+        for entry in table if isinstance(table, list) else [table]:
+            if text := key_values(entry) if isinstance(entry, dict) else _value(entry):
+                rows.append([name, text])
+    note = "Wording is listed where it is not the default. Codes, the budget and the screening's answers are left out."
+    return Table("settings", "The settings that all conditions share", ["Table", "Keys"], rows, note, text_columns=2)
+
+
+def key_values(table: Mapping[str, Any]) -> str:
+    """As a study file would have them, without those that are not set."""
+    return ", ".join(f"{key} = {_value(value)}" for key, value in table.items() if value not in (None, "", [], {}))
+
+
+def _value(value: Any) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value:g}"
+        case list():
+            return f"[{', '.join(map(_value, value))}]"
+        case dict():
+            return f"{{{key_values(value)}}}"
+    return str(value)
