@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,7 +11,8 @@ from django.urls import URLPattern
 from unfold.paginator import InfinitePaginator
 
 from ml_core.errors import InputError
-from studyapp.admin.base import OwnedAdmin, page_url
+from studyapp import audit
+from studyapp.admin.base import OwnedAdmin, page_url, researcher
 from studyapp.admin.filters import KindFilter, StudyFilter
 from studyapp.admin.forms import ExclusionForm
 from studyapp.models import Answer, Participant
@@ -57,8 +59,14 @@ class ParticipantAdmin(OwnedAdmin):
         form = ExclusionForm(request.POST)
         if not form.is_valid():
             raise InputError("Give a reason for the exclusion. The report quotes it.")
-        Participant.objects.filter(pk=participant.pk).update(exclusion_reason=form.cleaned_data["reason"])
-        return self.done(request, participant, f"Excluded from the analysis: {form.cleaned_data['reason']}")
+        reason = form.cleaned_data["reason"]
+        with transaction.atomic():  # so that a withdrawal finds the reason in the log too
+            still_in = Participant.objects.filter(pk=participant.pk).exclude(status=Participant.Status.WITHDRAWN)
+            if not still_in.update(exclusion_reason=reason):
+                raise InputError(f"{participant} has withdrawn, so there is nothing to exclude.")
+            audit.record(researcher(request), participant.study, f"{participant}: {audit.EXCLUDED}: {reason}")
+        messages.success(request, f"{audit.EXCLUDED}.")
+        return redirect(page_url(participant))
 
     def take_back(self, request: HttpRequest, participant: Participant) -> HttpResponse:
         Participant.objects.filter(pk=participant.pk).update(exclusion_reason="")
@@ -67,7 +75,9 @@ class ParticipantAdmin(OwnedAdmin):
     def withdraw(self, request: HttpRequest, participant: Participant) -> HttpResponse:
         if request.POST.get("confirmation", "").strip() != str(participant):
             raise InputError(f"Nothing was erased. To erase these answers, type {participant}.")
-        answers_erase(participant)
+        if not answers_erase(participant):
+            messages.success(request, "They have withdrawn, and their answers are erased.")
+            return redirect(page_url(participant))
         return self.done(request, participant, "Withdrawn at their request, and their answers erased.")
 
 

@@ -22,9 +22,9 @@ from studyapp.design.lifecycle import launch_concerns, study_stop, version_launc
 from studyapp.design.sharing import study_share
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Study, Version
-from studyapp.participation.deletion import people_in, study_delete
+from studyapp.participation.deletion import people_in, study_delete, under_way_warning
 from studyapp.participation.entrances import preview_url
-from studyapp.participation.simulation import MAX_SIMULATED
+from studyapp.participation.simulation import MAX_SIMULATED, check_pilot_size
 from studyapp.reporting.export import about, sample
 from studyapp.reporting.monitoring import spending, version_standing
 
@@ -145,7 +145,9 @@ class StudyAdmin(OwnedAdmin):
         )
 
     def access(self, request: HttpRequest, study: Study) -> HttpResponse:
-        return self.render(request, "access", study, f"Sharing {study}", people=people_in(study))
+        return self.render(
+            request, "access", study, f"Sharing {study}", people=people_in(study), under_way=under_way_warning(study)
+        )
 
     def share(self, request: HttpRequest, study: Study) -> HttpResponse:
         username = request.POST.get("add") or request.POST.get("remove", "")
@@ -196,6 +198,7 @@ class StudyAdmin(OwnedAdmin):
         form = PilotForm(request.POST)
         if not form.is_valid():
             raise InputError(f"A pilot has from 1 to {MAX_SIMULATED:,} simulated participants.")
+        check_pilot_size(chosen_version(request, study), form.cleaned_data["participants"])
         return self._submit(request, study, "simulate", **form.cleaned_data)
 
     def export(self, request: HttpRequest, study: Study) -> HttpResponse:

@@ -1,54 +1,105 @@
 """Building a study: its files and its definition become a draft version, whole or not at all."""
 
-from django.contrib.auth.models import User
-from django.db import transaction
+import json
+from functools import partial
+from operator import attrgetter
 
+from django.contrib.auth.models import User
+from django.db import models, transaction
+
+from ml_core.errors import InputError
+from ml_core.progress import Progress
 from studyapp import storage
 from studyapp.building.contents import version_fill
 from studyapp.building.datasets import dataset_open, datasets_prune
+from studyapp.building.hidden import ROWS_AT_ONCE, hidden_studies_delete, hidden_study_create
 from studyapp.building.submission import check_may_build
+from studyapp.building.unaided import check_answers_remain
 from studyapp.design.definition import Design
-from studyapp.design.lifecycle import draft_discard, participants_delete
+from studyapp.jobs.leftovers import files_sweep
+from studyapp.jobs.queueing import outputs_discard
 from studyapp.jobs.running import Interrupted, Run
-from studyapp.models import Condition, Item, Participant, Study, Version
+from studyapp.models import Condition, Item, Job, Posting, Study, Version
+from studyapp.models.jobs import DRAFT_REPLACED
+from studyapp.models.sql import insert_rows
+from studyapp.models.turns import write_in_turns
+
+ITEMS_PREPARED_AT_ONCE = 10_000
 
 
 def build_job(run: Run) -> None:
+    may_run_again = False
+    try:
+        _build(run)
+    except Interrupted:
+        may_run_again = True
+        raise
+    finally:
+        files_sweep()
+        hidden_studies_delete()  # the draft that gave way, or the part of this one that was written
+        datasets_prune(ending=None if may_run_again else run.job)
+
+
+def _build(run: Run) -> None:
     source, dataset = run.job.arguments["source"], run.job.dataset
     assert dataset is not None
-    version = Version(source=source, dataset=dataset)
-    try:
-        design = Design.from_toml(source, "The study file")
+    design = Design.from_toml(source, "The study file")
+    check_answers_remain(dataset, design)
+    # Closed while it is hidden, which leaves room beside it for the draft that it replaces.
+    version = Version(source=source, dataset=dataset, number=0, state=Version.State.CLOSED)
+    with storage.new_folder(version.stimuli_folder, job=run.job):
         with dataset_open(dataset) as sources:
             items = version_fill(run, version, design, sources)
-        own = Study.objects.visible_to(run.job.owner).filter(name=design.name)
-        pilot = Participant.objects.filter(
-            study__in=own, version__state=Version.State.DRAFT, kind=Participant.Kind.SIMULATED
-        )
-        participants_delete(pilot, run.progress)
         with transaction.atomic():
-            _save(version, design, items, owner=run.job.owner)
+            version.study = hidden_study_create(run.job.owner)
+            version.save()
+        _items_save(version, items, run.progress)
+        with transaction.atomic():
+            _become_draft(version, design, owner=run.job.owner)
             run.complete({}, study=version.study, version=version)
-    except BaseException as error:
-        if not Version.objects.filter(key=version.key).exists():  # the error may have come after the commit
-            storage.delete_folder(version.stimuli_folder)
-        if not isinstance(error, Interrupted):  # an interrupted job may run again
-            datasets_prune(ending=run.job)
-        raise
-    datasets_prune()
+            storage.keep(version.stimuli_folder)
 
 
-def _save(version: Version, design: Design, items: list[Item], *, owner: User) -> None:
+def _items_save(version: Version, items: list[Item], progress: Progress) -> None:
+    """In order of rank, so that each commit changes only the last pages of the index."""
+    fields = [field for field in Item._meta.concrete_fields if field.name not in ("id", "version")]
+    insert = partial(insert_rows, Item, ["version_id", *(field.attname for field in fields)])
+    ranked = sorted(items, key=attrgetter("rank"))
+    for first in range(0, len(ranked), ITEMS_PREPARED_AT_ONCE):
+        progress("Saving the items", first / len(ranked))
+        batch = ranked[first : first + ITEMS_PREPARED_AT_ONCE]
+        columns = [_stored_values(field, batch) for field in fields]
+        rows = [(version.pk, *values) for values in zip(*columns, strict=True)]
+        write_in_turns(insert, rows, at_once=ROWS_AT_ONCE)
+
+
+def _stored_values(field: models.Field, items: list[Item]) -> list[object]:
+    values = map(attrgetter(field.attname), items)
+    return list(map(json.dumps, values) if isinstance(field, models.JSONField) else values)
+
+
+def _become_draft(version: Version, design: Design, *, owner: User) -> None:
     """A draft gives way to the new build. A launched version stays as it is, and the new one follows it."""
-    version.study, _ = Study.objects.select_for_update().get_or_create(name=design.name, defaults={"owner": owner})
+    study, _ = Study.objects.select_for_update().get_or_create(name=design.name, defaults={"owner": owner})
     check_may_build(design, owner)
-    draft_discard(version.study)
-    version.number = version.study.versions.count() + 1
-    version.save()
+    if draft := study.versions.filter(state=Version.State.DRAFT).defer("source", "design", "build").first():
+        _discard(draft, into=version.study)
+    version.number = study.versions.count() + 1
+    version.study, version.state = study, Version.State.DRAFT
+    version.save(update_fields=["study", "number", "state"])
     Condition.objects.bulk_create(
         Condition(version=version, position=position, name=condition.name, advice=condition.advice)
         for position, condition in enumerate(design.conditions)
     )
-    for item in items:
-        item.version = version
-    Item.objects.bulk_create(items, batch_size=2000)
+
+
+def _discard(draft: Version, *, into: Study) -> None:
+    """A draft has met only previews and simulated participants, so nothing is lost with it."""
+    if Posting.objects.filter(campaign__version=draft).exists():  # as after restoring a backup from before its launch
+        raise InputError(f"{draft} is on a recruiting platform, so it cannot be replaced. Launch it, then build again.")
+    Job.objects.filter(version=draft).fail(DRAFT_REPLACED)
+    outputs_discard(draft.jobs.all())
+    draft.jobs.update(version=None)
+    storage.discard([draft.stimuli_folder])
+    draft.study = into
+    draft.save(update_fields=["study"])

@@ -10,6 +10,7 @@ from ml_core.data.description import describe
 from ml_core.data.sources import Sources
 from ml_core.errors import InputError
 from studyapp import storage
+from studyapp.building.unaided import ANSWERS_FILE, NO_ANSWERS, SourcesWithAnswers, answers_file
 from studyapp.models import Dataset, Job
 
 
@@ -19,26 +20,29 @@ def dataset_store(dataset: Dataset, write: Callable[[Path], Sources]) -> Iterato
 
     A data set without a name lives only while something uses it, so its job is submitted inside the block.
     """
-    try:
+    with storage.new_folder(dataset.folder):
         with storage.scratch() as local:
             sources = write(local)
             dataset.digest = sources.digest()
             if dataset.name:
                 dataset.summary = describe(sources, dataset.roles) | {"items_name": sources.items_name}
+            if dataset.answers_until:
+                sources.path(ANSWERS_FILE).write_text(NO_ANSWERS)  # `dataset_open` reads them from the database
             storage.store_folder(local, dataset.folder)
         with transaction.atomic():
             dataset.save()
+            storage.keep(dataset.folder)
             yield dataset
-    except BaseException:
-        if not Dataset.objects.filter(key=dataset.key).exists():
-            storage.delete_folder(dataset.folder)
-        raise
 
 
 @contextmanager
 def dataset_open(dataset: Dataset) -> Iterator[Sources]:
     with storage.local_folder(dataset.folder) as local:
-        yield Sources(local)
+        if dataset.answers_until:
+            with answers_file(dataset) as answers:
+                yield SourcesWithAnswers(local, answers)
+        else:
+            yield Sources(local)
 
 
 def dataset_delete(dataset: Dataset) -> None:
@@ -54,4 +58,5 @@ def datasets_prune(*, ending: Job | None = None) -> None:
     with transaction.atomic():
         unused = list(Dataset.objects.filter(name="", versions=None).exclude(jobs__in=waiting))
         Dataset.objects.filter(pk__in=[dataset.pk for dataset in unused]).delete()
-        storage.delete_after_commit([dataset.folder for dataset in unused])
+        storage.discard(dataset.folder for dataset in unused)
+    storage.sweep()

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,11 +50,9 @@ def experiment_submit(path: Path, *, owner: User, progress: Progress) -> tuple[E
 def experiment_job(run: Run) -> dict[str, Any]:
     arguments, dataset = run.job.arguments, run.job.dataset
     assert dataset is not None
-    workdir = settings.HOME / "work" / hashlib.sha256(f"{arguments['key']}/{arguments['run']}".encode()).hexdigest()
-    workdir.mkdir(parents=True, exist_ok=True)
-    with dataset_open(dataset) as sources:
+    name = hashlib.sha256(f"{arguments['key']}/{arguments['run']}".encode()).hexdigest()
+    with run.workdir(name) as workdir, dataset_open(dataset) as sources:
         bench = Workbench(sources, workdir, settings.CACHE_FOLDER, run.progress)
         result = parse_experiment(arguments["definition"], "The experiment").run(arguments["run"], bench)
-    shutil.rmtree(workdir)
     # As text, because PostgreSQL would put the keys of a JSON object in an order of its own.
     return {"json": json.dumps(result)}

@@ -1,6 +1,5 @@
 """A study's unaided answers as the expert of the next, whose model then defers to what these people are good at."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 import tomlkit
 from django.contrib.auth.models import User
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, F, Q
+from django.utils import timezone
 
 from ml_core.data.sources import Sources
 from ml_core.data.splits import assign_splits
@@ -16,16 +16,15 @@ from ml_core.errors import InputError
 from studyapp import storage
 from studyapp.building.datasets import dataset_open, dataset_store
 from studyapp.building.submission import build_on
-from studyapp.design.conditions import ConditionDesign
+from studyapp.building.unaided import ANSWERS_FILE, expert_answers, unaided_answers
 from studyapp.design.definition import Design
 from studyapp.design.drafting import DEFAULT_NETWORK
 from studyapp.jobs.queueing import job_submit
 from studyapp.jobs.running import Run
-from studyapp.models import Answer, Condition, Dataset, Job, Participant, Study, Trial, Version
+from studyapp.models import Dataset, Job, Study, Version
 
 # With fewer, a class's accuracy is known to no better than ±20 points, and the policy would be fitted to noise.
 FEWEST_A_CLASS, FEWEST_IN_ALL = 5, 100
-ANSWERS_FILE = "unaided-answers.csv"
 
 
 @dataclass(frozen=True)
@@ -36,31 +35,6 @@ class Tally:
     @property
     def total(self) -> int:
         return sum(answers for _, answers, _ in self.classes)
-
-
-def unaided_answers(version: Version) -> QuerySet[Answer]:
-    """Answers given with no labels on show: without advice, before it, or on a deferred item.
-
-    Not those where advice was on request and was not asked for, since people choose which items those are.
-    """
-    design, stored = Design.model_validate(version.design), list(version.conditions.all())
-
-    def where(applies: Callable[[ConditionDesign], bool]) -> list[Condition]:
-        return [row for row in stored if applies(design.conditions[row.position])]
-
-    no_advice = where(lambda condition: not condition.shows_labels)
-    answer_first = where(lambda condition: condition.timing == "after-answer")
-    deferring = where(lambda condition: condition.defers and condition.timing == "at-once")
-    return Answer.objects.filter(
-        Q(stage=Answer.Stage.INITIAL)
-        | Q(trial__participant__condition__in=no_advice)
-        | Q(trial__participant__condition__in=deferring, trial__deferred=True),
-        trial__participant__condition__in=[*no_advice, *answer_first, *deferring],  # so the others are never read
-        trial__participant__kind=Participant.Kind.PERSON,
-        trial__participant__status=Participant.Status.FINISHED,
-        trial__participant__exclusion_reason="",
-        trial__role=Trial.Role.MAIN,
-    )
 
 
 def tally(version: Version) -> Tally:
@@ -97,14 +71,15 @@ def usual_network(version: Version) -> str:
 
 def successor_job(run: Run) -> None:
     version, source = run.job.required_version(), run.job.arguments["source"]
-    answers = pd.DataFrame(
-        unaided_answers(version).order_by("pk").values_list("trial__item__name", "label"), columns=["id", "label"]
-    )
     kept = {role: name for role, name in version.dataset.roles.items() if role == "dissimilarity"}
     dataset = Dataset(
-        owner=run.job.owner, name=f"{version}, with its people's answers", roles=kept | {"expert": ANSWERS_FILE}
+        owner=run.job.owner,
+        name=f"{version}, with its people's answers",
+        roles=kept | {"expert": ANSWERS_FILE},
+        answers_of=version,
+        answers_until=timezone.now(),
     )
-    with dataset_store(dataset, partial(_with_answers, version, answers)):
+    with dataset_store(dataset, partial(_with_answers, version, expert_answers(dataset))):
         run.complete({"next_job": build_on(dataset, source, owner=run.job.owner).pk})
 
 

@@ -1,7 +1,6 @@
 """Training a study's model once, and surviving the loss of the worker that does it."""
 
 import hashlib
-import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,16 +10,16 @@ from uuid import uuid4
 import numpy as np
 from django.conf import settings
 from django.core.files.storage import default_storage
+from django.db import transaction
 from numpy.typing import NDArray
 
 from ml_core.data.outputs import Outputs
 from ml_core.data.sources import Sources
 from ml_core.data.splits import Splits
 from ml_core.training import Recipe, Trained, train_model
-from ml_core.training.locks import holding
 from studyapp import storage
 from studyapp.jobs.running import Run
-from studyapp.models import TrainedModel
+from studyapp.models import Job, TrainedModel
 
 CHECKPOINT_UPLOAD_SECONDS = 60
 
@@ -38,9 +37,7 @@ class Training:
         inputs = self.sources.items[["_digest", "label"]].assign(expert=expert_correct)
         tables = [inputs.iloc[rows].to_csv(index=False) for rows in (self.splits.train, self.splits.held_out)]
         digest = hashlib.sha256(repr([recipe.model_dump_json(), self.seed, classes, *tables]).encode()).hexdigest()
-        workdir = settings.HOME / "work" / digest
-        workdir.parent.mkdir(exist_ok=True)
-        with holding(workdir.with_suffix(".lock"), self.run.progress, "Waiting for another build of the same model"):
+        with self.run.workdir(digest) as workdir:
             self.model = TrainedModel.objects.filter(digest=digest).first() or self._train(
                 recipe, classes, expert_correct, workdir
             )
@@ -67,24 +64,26 @@ class Training:
             progress=self.run.progress,
             on_epoch=checkpoints.on_epoch,
         )
-        model = _store(trained, workdir)
-        storage.delete_folder(checkpoints.folder)
-        shutil.rmtree(workdir)
-        return model
+        return _store(trained, workdir, self.run.job)
 
 
-def _store(trained: Trained, workdir: Path) -> TrainedModel:
+def _store(trained: Trained, workdir: Path, job: Job) -> TrainedModel:
     outputs, digest = vars(trained.outputs), workdir.name
-    folder = TrainedModel(digest=digest).folder
+    folder = f"models/{uuid4().hex}"  # not its digest: another machine may be storing the same model
     arrays: dict[str, Any] = {name: array for name, array in outputs.items() if isinstance(array, np.ndarray)}
     np.savez(workdir / "stored-outputs.npz", **arrays)
-    fields = {
-        "weights": storage.store_file(trained.weights, f"{folder}/weights.safetensors"),
-        "outputs": storage.store_file(workdir / "stored-outputs.npz", f"{folder}/outputs.npz"),
-        "history": trained.history,
-        "device": trained.device,
-    }
-    return TrainedModel.objects.get_or_create(digest=digest, defaults=fields)[0]
+    with storage.new_folder(folder, job=job):
+        fields = {
+            "weights": storage.store_file(trained.weights, f"{folder}/weights.safetensors"),
+            "outputs": storage.store_file(workdir / "stored-outputs.npz", f"{folder}/outputs.npz"),
+            "history": trained.history,
+            "device": trained.device,
+        }
+        with transaction.atomic():
+            model, created = TrainedModel.objects.get_or_create(digest=digest, defaults=fields)
+            if created:
+                storage.keep(folder)
+    return model
 
 
 class _Checkpoints:
@@ -94,12 +93,12 @@ class _Checkpoints:
         self.run, self.workdir = run, workdir
         self.folder = f"checkpoints/{workdir.name}"
         self.uploaded_at = time.monotonic()
+        storage.keep_for(run.job, self.folder)
 
     def fetch(self) -> None:
         stored = self.run.job.checkpoint
-        if stored.startswith(self.folder) and not self.workdir.exists() and default_storage.exists(stored):
+        if stored.startswith(self.folder) and not any(self.workdir.iterdir()) and default_storage.exists(stored):
             storage.fetch_file(stored, self.workdir / Path(stored).name)
-        self.workdir.mkdir(exist_ok=True)
 
     def on_epoch(self, history: list[dict[str, Any]], checkpoint: Path | None) -> None:
         self.run.curves = history

@@ -1,19 +1,14 @@
-"""A version's life after its build: launched, paused, closed; or, while it is a draft, discarded."""
+"""A version's life after its build: launched, paused and closed."""
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from ml_core.errors import InputError, suggestion
 from ml_core.options import parse_toml
-from ml_core.progress import Progress, silent
-from studyapp import audit, storage
+from studyapp import audit
 from studyapp.design.wording import CONSENT
-from studyapp.models import Campaign, Participant, Study, Version
-from studyapp.models.sql import trials_delete
-
-DELETED_AT_ONCE = 100
+from studyapp.models import Campaign, Study, Version
 
 
 def study_named(name: str) -> Study:
@@ -22,6 +17,12 @@ def study_named(name: str) -> Study:
     known = Study.objects.values_list("name", flat=True)
     remedy = suggestion(name, known) if known else "Build one with `setwise build`, or check SETWISE_HOME."
     raise InputError(f'There is no study called "{name}". {remedy}')
+
+
+def version_numbered(study: Study, number: int) -> Version:
+    if version := study.versions.filter(number=number).first():
+        return version
+    raise InputError(f"{study} has no version {number}. Its newest is {study.newest.number}.")
 
 
 def launch_concerns(version: Version) -> list[str]:
@@ -35,10 +36,17 @@ def launch_concerns(version: Version) -> list[str]:
             'To use your own, write it under Wording in the admin, or as consent = "..." under [wording] in the '
             "study file, and build again."
         )
-    if (running := version.study.launched) and running.state != Version.State.CLOSED:
+    earlier = version.study.launched
+    if earlier and earlier.state != Version.State.CLOSED:
         concerns.append(
-            f"Version {running.number} will close to new participants. Those under way can finish it, "
+            f"Version {earlier.number} will close to new participants. Those under way can finish it, "
             "and its answers are never pooled with the new version's."
+        )
+    if earlier and earlier.state != Version.State.OPEN:
+        concerns.append(
+            f"This freezes the draft, version {version.number}, and version {earlier.number} can then never open "
+            f"again. To open version {earlier.number} instead, use Open again on its page in the admin, or: "
+            f"setwise launch {version.study} --study-version {earlier.number}"
         )
     return concerns
 
@@ -54,7 +62,7 @@ def version_launch(version: Version, *, confirmed: bool, by: User | None) -> Non
     """Open the newest version, or one that was paused or closed, to participants."""
     study = study_lock(version.study_id)
     current = study.versions.filter(pk=version.pk).first()
-    if current is None or (current.state != Version.State.DRAFT and current != study.launched):
+    if study.hidden or current is None or (current.state != Version.State.DRAFT and current != study.launched):
         raise InputError(f"{version} has been replaced by a newer build. Launch that one.")
     if (concerns := launch_concerns(current)) and not confirmed:
         raise InputError("\n".join([*concerns, "Nothing was launched. To launch anyway, confirm with --yes."]))
@@ -77,27 +85,6 @@ def study_stop(study: Study, state: str, *, by: User | None) -> Version:
     return version
 
 
-def participants_delete(participants: QuerySet[Participant], progress: Progress = silent) -> None:
-    """A few at a time: outside a transaction, that keeps nobody in a live study waiting for the database."""
-    ids = list(participants.values_list("pk", flat=True))
-    for first in range(0, len(ids), DELETED_AT_ONCE):
-        progress("Removing the earlier pilot", first / len(ids))
-        batch = ids[first : first + DELETED_AT_ONCE]
-        with transaction.atomic():
-            trials_delete(batch)
-            Participant.objects.filter(pk__in=batch).delete()
-
-
-def draft_discard(study: Study) -> None:
-    """A draft has met only previews and simulated participants, so nothing is lost with it."""
-    if draft := study.versions.filter(state=Version.State.DRAFT).first():
-        folders = [draft.stimuli_folder, *(job.folder for job in draft.jobs.exclude(files=[]))]
-        draft.jobs.update(files=[])
-        draft.participants.all().delete()
-        draft.delete()
-        storage.delete_after_commit(folders)
-
-
 def study_lock(study_id: int) -> Study:
     """Arrivals, launches and builds of one study take turns. SQLite has one writer anyway."""
-    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+    return Study.with_hidden.select_for_update(no_key=True).get(pk=study_id)

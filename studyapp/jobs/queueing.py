@@ -12,7 +12,7 @@ from kombu.exceptions import OperationalError
 
 from studyapp import storage
 from studyapp.models import Job, Version
-from studyapp.models.jobs import SILENCE
+from studyapp.models.jobs import COMMAND_STOPPED, SILENCE
 
 TASK = "setwise.run_job"
 WORKER_QUEUES = [Job.Queue.DEFAULT.value, Job.Queue.GPU.value]
@@ -50,14 +50,20 @@ def job_cancel(job: Job) -> None:
     """A running job notices at its next heartbeat."""
     active = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
     active.update(state=Job.State.CANCELLED, ended_at=timezone.now())
-    if upload := job.arguments.get("folder"):
-        storage.delete_folder(upload)
+    storage.sweep()  # for an upload that was waiting for it
 
 
 def jobs_restart(jobs: QuerySet[Job]) -> None:
     """Those that a worker is running lose their claim, and the next sweep sends them again."""
     running = jobs.filter(state=Job.State.RUNNING).exclude(queue=Job.Queue.HERE)
     running.update(state=Job.State.QUEUED, heard_at=_overdue())
+
+
+def outputs_discard(jobs: QuerySet[Job]) -> None:
+    """The next sweep deletes the files that these jobs left."""
+    with_files = jobs.exclude(files=[])
+    storage.discard(job.folder for job in with_files.only("attempt"))
+    with_files.update(files=[])
 
 
 def jobs_send_again(queue: str) -> None:
@@ -69,10 +75,9 @@ def jobs_sweep() -> None:
     """Neither broker can be trusted to redeliver exactly once, so the table is searched instead."""
     now = timezone.now()
     silent = Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=now - SILENCE)
-    failed = {"state": Job.State.FAILED, "ended_at": now}
-    silent.filter(queue=Job.Queue.HERE).update(error="The command was stopped before it finished.", **failed)
-    silent.filter(crashes__gte=MAX_CRASHES - 1).update(
-        error=f"Its worker died {MAX_CRASHES} times. That machine may be out of memory; see the worker's log.", **failed
+    silent.filter(queue=Job.Queue.HERE).fail(COMMAND_STOPPED)
+    silent.filter(crashes__gte=MAX_CRASHES - 1).fail(
+        f"Its worker died {MAX_CRASHES} times. That machine may be out of memory; see the worker's log."
     )
     silent.update(state=Job.State.QUEUED, crashes=F("crashes") + 1, heard_at=_overdue())
 

@@ -10,14 +10,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from django.db import DatabaseError, connection
-from django.db.models import F, QuerySet
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from ml_core.errors import InputError
+from ml_core.training.locks import holding
 from studyapp import storage
+from studyapp.jobs.leftovers import files_sweep, workdir_lock, workdirs
 from studyapp.models import Job
+from studyapp.models.jobs import JobQuerySet
 
 # Each takes a `Run` and returns JSON. They are named, not imported, so that a worker loads only what it uses.
 JOBS = {
@@ -60,7 +63,7 @@ class Run:
     _lost: bool = False
 
     @property
-    def claim(self) -> QuerySet[Job]:
+    def claim(self) -> JobQuerySet:
         """The job's row for as long as this attempt holds it."""
         return Job.objects.filter(pk=self.job.pk, attempt=self.job.attempt, state=Job.State.RUNNING)
 
@@ -72,6 +75,21 @@ class Run:
         self._step, self._share = step, share
         if self.watcher:
             self.watcher(step, share, self.curves)
+
+    def hold_claim(self) -> None:
+        """Call it in a transaction, which then commits only while this attempt holds the job."""
+        if not self.claim.select_for_update(no_key=True).exists():
+            raise Interrupted
+
+    @contextmanager
+    def workdir(self, name: str) -> Iterator[Path]:
+        """A folder for this job alone. If the work is cut short, it is kept for another try to resume from."""
+        self.claim.update(workdir=name)
+        with holding(workdir_lock(name), self.progress, "Waiting for another job that does the same work"):
+            folder = workdirs() / name
+            folder.mkdir(exist_ok=True)
+            yield folder
+            shutil.rmtree(folder)
 
     def complete(self, result: dict[str, Any], **fields: Any) -> None:
         """Mark the job done. A job that writes rows calls this in their transaction, so they are written once."""
@@ -102,29 +120,37 @@ def job_run(job_id: int, *, out: Path | None = None, watcher: Watcher | None = N
     if not unclaimed.update(state=Job.State.RUNNING, attempt=F("attempt") + 1, heard_at=timezone.now()):
         return
     job.attempt += 1
-    with storage.scratch() as folder:
-        run = Run(job, folder, watcher)
-        try:
-            with _heartbeat(run):
-                _perform(run, out)
-        except (Interrupted, KeyboardInterrupt):
-            if not Job.objects.filter(pk=job.pk, attempt=job.attempt, state=Job.State.DONE).exists():
-                storage.delete_folder(job.folder)
-            run.claim.update(state=Job.State.CANCELLED if job.queue == Job.Queue.HERE else Job.State.QUEUED)
-        except (InputError, OSError) as error:
-            run.claim.update(state=Job.State.FAILED, error=str(error), ended_at=timezone.now())
-        except Exception as error:
-            logger.exception("%s failed", job)
-            message = f"Setwise failed unexpectedly ({type(error).__name__}: {error}). The log has the details."
-            run.claim.update(state=Job.State.FAILED, error=message, ended_at=timezone.now())
+    try:
+        with storage.scratch() as folder:
+            _attempt(Run(job, folder, watcher), out)
+    finally:
+        files_sweep()
+
+
+def _attempt(run: Run, out: Path | None) -> None:
+    job = run.job
+    try:
+        with _heartbeat(run), storage.new_folder(job.folder, job=job):
+            _perform(run, out)
+    except (Interrupted, KeyboardInterrupt):
+        run.claim.update(state=Job.State.CANCELLED if job.queue == Job.Queue.HERE else Job.State.QUEUED)
+    except (InputError, OSError) as error:
+        run.claim.fail(str(error))
+    except Exception as error:
+        logger.exception("%s failed", job)
+        run.claim.fail(f"Setwise failed unexpectedly ({type(error).__name__}: {error}). The log has the details.")
 
 
 def _perform(run: Run, out: Path | None) -> None:
     result = import_string(JOBS[run.job.kind])(run)
+    if result is None:  # the function has called `complete` itself
+        return
     if out:
         shutil.copytree(run.out, out, dirs_exist_ok=True)
-    if result is not None:  # None means that the function has called `complete` itself
-        run.complete(result, files=[] if out else storage.store_folder(run.out, run.job.folder))
+    files = [] if out else storage.store_folder(run.out, run.job.folder)
+    with transaction.atomic():
+        run.complete(result, files=files)
+        storage.keep(run.job.folder)
 
 
 @contextmanager

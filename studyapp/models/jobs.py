@@ -1,4 +1,4 @@
-"""Long work, and the workers that do it."""
+"""Long work, the workers that do it, and the folders that it has yet to finish with."""
 
 from datetime import timedelta
 
@@ -13,12 +13,18 @@ from studyapp.models.studies import Dataset, Study, Version
 
 # A job or a worker that has been silent for this long is taken to be dead.
 SILENCE = timedelta(seconds=20)
+COMMAND_STOPPED = "The command was stopped before it finished."
+DRAFT_REPLACED = "The draft that this job was for has been replaced by a newer build. Run it again."
 
 
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, user: User) -> "JobQuerySet":
         mine = Q(study__in=Study.objects.visible_to(user)) | Q(study=None, owner=user)
         return self if user.is_superuser else self.filter(mine)
+
+    def fail(self, error: str) -> None:
+        """Those that are running notice at their next heartbeat."""
+        self.filter(state__in=Job.ACTIVE).update(state=Job.State.FAILED, error=error, ended_at=timezone.now())
 
 
 class Job(models.Model):
@@ -52,6 +58,7 @@ class Job(models.Model):
     seconds_left = models.FloatField(null=True)
     curves = models.JSONField(default=list, help_text="A row for each epoch of training so far.")
     checkpoint = models.CharField(max_length=200, blank=True, help_text="Where in storage training can resume from.")
+    workdir = models.CharField(max_length=64, blank=True, help_text="Its folder in the home's work folder.")
     result = models.JSONField(default=dict)
     files = models.JSONField(default=list, help_text="Names of the files that it left in storage, under `folder`.")
     error = models.TextField(blank=True)
@@ -75,12 +82,24 @@ class Job(models.Model):
 
     def required_version(self) -> Version:
         if self.version is None:
-            raise InputError("The draft that this job was for has been replaced by a newer build. Run it again.")
+            raise InputError(DRAFT_REPLACED)
         return self.version
 
     @property
     def folder(self) -> str:
         return f"jobs/{self.pk}/{self.attempt}"
+
+
+class LooseFolder(models.Model):
+    """A stored folder that no other row names. It is deleted once neither its lease nor its job keeps it."""
+
+    folder = models.CharField(max_length=200)
+    lease = models.CharField(max_length=32, blank=True, help_text="Of the process that is writing it.")
+    job_id = models.BigIntegerField(null=True, help_text="No foreign key, because this row may outlive the job's.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.folder
 
 
 class Worker(models.Model):

@@ -1,16 +1,14 @@
 """Plain SQL, for the paths where building queries and model instances would be most of the cost."""
 
-import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from typing import Any
 
 from django.db import connection, models, transaction
 
 ON_SQLITE = connection.vendor == "sqlite"
-PURGE_PATIENCE_SECONDS = 0.5
 
 # SQLite has one writer, and the others poll for their turn with growing sleeps. Threads can queue instead.
 _turn = threading.RLock() if ON_SQLITE else nullcontext()
@@ -20,14 +18,6 @@ _turn = threading.RLock() if ON_SQLITE else nullcontext()
 def short_transaction() -> Iterator[None]:
     with _turn, transaction.atomic():
         yield
-
-
-def purge_deleted() -> None:
-    """SQLite's log keeps old copies of pages. This empties it, unless that means waiting for a long reader."""
-    if ON_SQLITE:
-        with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=PURGE_PATIENCE_SECONDS)) as own:
-            own.execute("PRAGMA fullfsync=ON")  # as in the settings, for macOS
-            own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def insert_rows(
@@ -53,6 +43,13 @@ def trials_delete(participant_ids: Sequence[int]) -> None:
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM studyapp_answer WHERE trial_id IN (SELECT id FROM {theirs})", participant_ids)
         cursor.execute(f"DELETE FROM {theirs}", participant_ids)
+
+
+def items_delete(version_id: int, ranks: Sequence[int]) -> None:
+    """Those from the first of these ranks to the last. Django would load them first."""
+    statement = 'DELETE FROM studyapp_item WHERE version_id = %s AND "rank" BETWEEN %s AND %s'
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [version_id, ranks[0], ranks[-1]])
 
 
 def timestamp(moment: datetime) -> Any:

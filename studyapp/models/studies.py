@@ -1,5 +1,6 @@
 """A study, its versions, and what a build stores for each."""
 
+import posixpath
 from uuid import uuid4
 
 from django.conf import settings
@@ -24,6 +25,10 @@ class Dataset(models.Model):
     summary = models.JSONField(default=dict, help_text="What was understood of an upload.")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    # A follow-up study's expert. The answers are never copied here, so erasing them leaves nothing behind.
+    answers_of = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
+    answers_until = models.DateTimeField(null=True, help_text="The expert is the people who had finished by then.")
 
     objects = DatasetQuerySet.as_manager()
 
@@ -53,7 +58,7 @@ class TrainedModel(models.Model):
 
     @property
     def folder(self) -> str:
-        return f"models/{self.digest}"
+        return posixpath.dirname(str(self.weights.name))
 
 
 class StudyQuerySet(models.QuerySet["Study"]):
@@ -62,13 +67,23 @@ class StudyQuerySet(models.QuerySet["Study"]):
         return self if user.is_superuser else self.filter(Q(owner=user) | Q(pk__in=shared))
 
 
+class StudyManager(models.Manager["Study"]):
+    def get_queryset(self) -> StudyQuerySet:
+        return StudyQuerySet(self.model, using=self._db).filter(hidden=False)
+
+    def visible_to(self, user: User) -> StudyQuerySet:
+        return self.get_queryset().visible_to(user)
+
+
 class Study(models.Model):
     name = models.SlugField(max_length=60, unique=True)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="studies")
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_studies", blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    hidden = models.BooleanField(default=False, help_text="It holds versions that are being written or deleted.")
 
-    objects = StudyQuerySet.as_manager()
+    objects = StudyManager()
+    with_hidden = models.Manager["Study"]()
 
     class Meta:
         verbose_name_plural = "studies"
@@ -90,7 +105,7 @@ class Study(models.Model):
 
 
 class Version(models.Model):
-    """One build of a study. Only its state ever changes."""
+    """One build of a study. Only its state and its pilot ever change."""
 
     class State(models.TextChoices):
         DRAFT = "draft"
@@ -110,6 +125,7 @@ class Version(models.Model):
     model = models.ForeignKey(TrainedModel, models.PROTECT, null=True, related_name="versions")
     created_at = models.DateTimeField(auto_now_add=True)
     launched_at = models.DateTimeField(null=True)
+    pilot_unfinished = models.BooleanField(default=False, help_text="Its simulated participants are not to be used.")
 
     class Meta:
         constraints = [
@@ -125,6 +141,12 @@ class Version(models.Model):
     def target(self) -> int:
         """Finished participants wanted, over all conditions."""
         return self.design["recruitment"]["per_condition"] * len(self.design["conditions"])
+
+    @property
+    def trials_each(self) -> int:
+        """How many trials of any role a participant is dealt."""
+        trials = self.design["trials"]
+        return trials["count"] + trials["practice"] + trials["attention_checks"]
 
     @property
     def concerns(self) -> list[str]:

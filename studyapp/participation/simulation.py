@@ -2,14 +2,16 @@
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from django.db import connection, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from ml_core.errors import InputError
@@ -17,37 +19,80 @@ from ml_core.seeds import stream
 from ml_core.stats.human_answers import read_human_answers
 from ml_core.stats.simulation import Pool, Responses, Shown, respond
 from studyapp.building.datasets import dataset_open
-from studyapp.design.lifecycle import participants_delete
-from studyapp.jobs.running import Run
-from studyapp.models import Answer, Participant, Trial, Version
+from studyapp.building.hidden import participants_delete
+from studyapp.jobs.running import Interrupted, Run
+from studyapp.models import Answer, Job, Participant, Trial, Version
 from studyapp.models.sql import insert_rows, timestamp
+from studyapp.models.turns import write_in_turns
 from studyapp.participation import dealing
 from studyapp.participation.answers import ANSWER_COLUMNS, ratings_asked
 from studyapp.participation.frozen import Arm, Frozen, frozen
 
-# Each batch is one short transaction, so that people in a live study are not kept waiting.
-TRIALS_PER_BATCH = 20_000
+TRIALS_PER_BATCH = 20_000  # drawn at once, from one random stream
+TRIALS_PER_WRITE = 2_000
 MAX_SIMULATED = 100_000
+MAX_SIMULATED_TRIALS = 5_000_000  # about 700 MB of the database
+
+Values = tuple[Any, ...]
 
 
-def simulate_job(run: Run) -> dict[str, Any]:
-    """Replace the version's simulated participants with this many, spread evenly over its conditions."""
+class Simulated(NamedTuple):
+    """One participant, ready to be written but for the ids that the database gives."""
+
+    row: dict[str, Any]
+    trials: list[Values]
+    answers: list[list[Values]]  # for each trial
+
+
+def check_pilot_size(version: Version, participants: int) -> None:
+    each = version.trials_each
+    most = min(MAX_SIMULATED, MAX_SIMULATED_TRIALS // each)
+    if participants > most:
+        raise InputError(
+            f"A pilot has at most {MAX_SIMULATED:,} simulated participants and {MAX_SIMULATED_TRIALS:,} trials. "
+            f"With {each:,} trials each, ask for {most:,} participants or fewer."
+        )
+
+
+def simulate_job(run: Run) -> None:
+    """Replace the version's simulated participants with this many, spread evenly over its conditions.
+
+    They are written a few at a time, and nothing uses them until all are there.
+    """
     version, total = run.job.required_version(), run.job.arguments["participants"]
-    if total > MAX_SIMULATED:
-        raise InputError(f"A pilot has at most {MAX_SIMULATED:,} simulated participants. Ask for fewer.")
+    check_pilot_size(version, total)
     study = frozen(version.pk)
     pool, advice = simulation_inputs(version)
     cards = dealing.cards_read(study)
-    participants_delete(version.participants.filter(kind=Participant.Kind.SIMULATED), run.progress)
+    _pilot_begin(run, version)
 
     arms = list(study.arms.values())
     size = max(1, TRIALS_PER_BATCH // study.design.trials.count) * len(arms)
+    per_write = max(1, TRIALS_PER_WRITE // version.trials_each)
     for first in range(0, total, size):
         for arm in arms:
             run.progress("Simulating participants", first / total)
             if serials := range(first + arm.position + 1, min(first + size, total) + 1, len(arms)):
-                _simulate(arm, serials, pool, advice[arm.position], cards)
-    return {"participants": total}
+                people = _simulate(arm, serials, pool, advice[arm.position], cards)
+                write_in_turns(partial(_save, run), people, at_once=per_write)
+    with transaction.atomic():
+        Version.objects.filter(pk=version.pk).update(pilot_unfinished=False)
+        run.complete({"participants": total})
+
+
+def _pilot_begin(run: Run, version: Version) -> None:
+    """The newest pilot wins. Whatever was still writing or reading the earlier one is stopped."""
+    with transaction.atomic():
+        Version.objects.filter(pk=version.pk).update(pilot_unfinished=True)  # first, so that two pilots take turns
+        run.hold_claim()
+        others = Job.objects.filter(version=version, state=Job.State.RUNNING).exclude(pk=run.job.pk)
+        others.filter(Q(kind="simulate") | Q(arguments__simulated=True)).fail(
+            f"A newer pilot of {version} (job {run.job.pk}) took the place of the one that this job was for."
+        )
+    earlier = list(version.participants.filter(kind=Participant.Kind.SIMULATED).values_list("pk", flat=True))
+    if not run.claim.exists():  # then these may be the participants of a newer pilot
+        raise Interrupted
+    participants_delete(version, earlier, partial(run.progress, "Removing the earlier pilot"))
 
 
 def simulation_inputs(version: Version) -> tuple[Pool, list[Shown]]:
@@ -70,21 +115,37 @@ def _shown(study: Frozen, advice: list[list[str] | None]) -> Shown:
     return Shown.of(sets, [labels is None for labels in advice])
 
 
-def _simulate(arm: Arm, serials: range, pool: Pool, shown: Shown, cards: dict[int, dealing.Card]) -> None:
+def _simulate(arm: Arm, serials: range, pool: Pool, shown: Shown, cards: dict[int, dealing.Card]) -> list[Simulated]:
     study = arm.version
     rng = stream(study.design.seed, "simulation", serials[0])
     lists = [dealing.list_draw(study, rng) for _ in serials]
     ranks = np.array([[rank for _, rank in drawn] for drawn in lists])
     responses = respond(study.design.simulation, pool, shown, ranks, rng, set_only=arm.condition.answer_from == "set")
     # The database has given nobody an id yet, so a trial names its person by position.
-    trials = [trial for at, drawn in enumerate(lists) for trial in dealing.trials_deal(at, arm, drawn, cards, rng)]
-    with transaction.atomic():
-        people = _people_save(arm, serials, responses)
-        insert_rows(Answer, ANSWER_COLUMNS, _answers(arm, trials, _trials_save(trials, people), responses))
+    dealt = [dealing.trials_deal(at, arm, drawn, cards, rng) for at, drawn in enumerate(lists)]
+    answers = _answers(arm, chain.from_iterable(dealt), responses)
+    return [
+        Simulated(row, _trial_values(trials), list(islice(answers, len(trials))))
+        for row, trials in zip(_people_rows(arm, serials, responses), dealt, strict=True)
+    ]
 
 
-def _people_save(arm: Arm, serials: range, responses: Responses) -> list[int]:
-    """Returns their ids. What they share is prepared once, where `bulk_create` would do it for each of them."""
+def _save(run: Run, people: Sequence[Simulated]) -> None:
+    run.hold_claim()
+    insert_rows(Participant, list(people[0].row), (tuple(person.row.values()) for person in people))
+    saved = Participant.objects.filter(key__in=[person.row["key"] for person in people])
+    ids = list(saved.order_by("serial").values_list("pk", flat=True))
+
+    trials = ((pk, *trial) for pk, person in zip(ids, people, strict=True) for trial in person.trials)
+    insert_rows(Trial, dealing.Dealt._fields, trials)
+    trial_ids = Trial.objects.filter(participant__in=ids).order_by("participant_id", "number").values_list("pk")
+
+    by_trial = zip(trial_ids, chain.from_iterable(person.answers for person in people), strict=True)
+    insert_rows(Answer, ANSWER_COLUMNS, (key + answer for key, answers in by_trial for answer in answers))
+
+
+def _people_rows(arm: Arm, serials: range, responses: Responses) -> list[dict[str, Any]]:
+    """What they share is prepared once, where `bulk_create` would do it for each of them."""
     now = timezone.now()
     alike = Participant(
         study_id=arm.version.study_id,
@@ -97,16 +158,10 @@ def _people_save(arm: Arm, serials: range, responses: Responses) -> list[int]:
     )
     fields = [field for field in Participant._meta.concrete_fields if not field.primary_key]
     shared = {field.attname: field.get_db_prep_save(getattr(alike, field.attname), connection) for field in fields}
-    rows = [
+    return [
         shared | {"key": secrets.token_hex(16), "serial": serial, "survey": survey, "started_at": timestamp(now - took)}
         for serial, survey, took in zip(serials, _surveys(arm, responses), _durations(responses), strict=True)
     ]
-    insert_rows(Participant, list(shared), (tuple(row.values()) for row in rows))
-    saved = Participant.objects.filter(
-        version=alike.version_id, kind=alike.kind, serial__range=(serials[0], serials[-1])
-    )
-    ids = dict(saved.values_list("serial", "pk"))
-    return [ids[serial] for serial in serials]
 
 
 def _surveys(arm: Arm, responses: Responses) -> list[str]:
@@ -119,15 +174,12 @@ def _durations(responses: Responses) -> list[timedelta]:
     return [timedelta(milliseconds=ms) for ms in responses.ms.sum(axis=1).tolist()]
 
 
-def _trials_save(trials: list[dealing.Dealt], people: list[int]) -> list[int]:
-    """Returns their ids. Simulated participants always see their advice."""
-    rows = (
-        (people[at], number, role, item, _stored(*advice), deferred, asked_label, True)
-        for at, number, role, item, advice, deferred, asked_label, _ in trials
-    )
-    insert_rows(Trial, dealing.Dealt._fields, rows)
-    saved = Trial.objects.filter(participant__in=people).order_by("participant_id", "number")
-    return list(saved.values_list("pk", flat=True))
+def _trial_values(trials: list[dealing.Dealt]) -> list[Values]:
+    """Simulated participants always see their advice."""
+    return [
+        (number, role, item, _stored(*advice), deferred, asked_label, True)
+        for _, number, role, item, advice, deferred, asked_label, _ in trials
+    ]
 
 
 @lru_cache(maxsize=20_000)
@@ -135,15 +187,18 @@ def _stored(*advice: str) -> str:
     return json.dumps(advice)
 
 
-def _answers(arm: Arm, trials: list[dealing.Dealt], ids: list[int], responses: Responses) -> Iterator[tuple[Any, ...]]:
+def _answers(arm: Arm, trials: Iterable[dealing.Dealt], responses: Responses) -> Iterator[list[Values]]:
     labels, now, answers_first = arm.version.labels, timestamp(timezone.now()), arm.condition.timing == "after-answer"
     columns = [
         getattr(responses, name).ravel().tolist()
         for name in ("first", "final", "first_confidence", "confidence", "utility", "ms")
     ]
-    for pk, trial, first, final, first_confidence, confidence, utility, ms in zip(ids, trials, *columns, strict=True):
+    for trial, first, final, first_confidence, confidence, utility, ms in zip(trials, *columns, strict=True):
         rated, utility_asked = ratings_asked(arm, trial.role, labels_shown=bool(trial.advice))
+        answers: list[Values] = []
         if answers_first and trial.role != dealing.CHECK:
-            yield pk, "initial", labels[first], first_confidence if rated else None, None, ms, 0, False, now
+            answers.append(("initial", labels[first], first_confidence if rated else None, None, ms, 0, False, now))
         label = trial.asked_label or labels[final]
-        yield pk, "final", label, confidence if rated else None, utility if utility_asked else None, ms, 0, False, now
+        ratings = confidence if rated else None, utility if utility_asked else None
+        answers.append(("final", label, *ratings, ms, 0, False, now))
+        yield answers

@@ -1,13 +1,15 @@
-"""Withdrawing from a study, which erases what the participant answered."""
+"""Withdrawing from a study, which erases what the participant answered from every file on the server."""
 
 from typing import Any
 
-from django.db import transaction
+from django.db.models import Q, QuerySet
 
-from studyapp import storage
-from studyapp.jobs.queueing import jobs_restart
+from studyapp import audit
+from studyapp.jobs.leftovers import files_sweep
+from studyapp.jobs.queueing import jobs_restart, outputs_discard
 from studyapp.models import Job, Participant
-from studyapp.models.sql import purge_deleted
+from studyapp.models.remnants import purge_deleted, remnants_erase
+from studyapp.models.sql import short_transaction, trials_delete
 from studyapp.participation.refusals import Refused
 from studyapp.participation.seats import Identity, seated
 
@@ -17,20 +19,55 @@ def participant_withdraw(identity: Identity) -> None:
     if not identity.proven:
         raise Refused("not_allowed", "Only the browser that enrolled can withdraw. Otherwise ask the researcher.")
     with seated(identity) as seat:
-        answers_erase(Participant.objects.get(pk=seat.id))
+        _rows_erase(seat.id)
+    _files_erase()
 
 
-@transaction.atomic
-def answers_erase(participant: Participant) -> None:
-    Participant.objects.select_for_update().get(pk=participant.pk)  # no answer may slip in meanwhile
-    participant.trials.all().delete()
-    erased: dict[str, Any] = {"survey": {}, "comprehension": [], "flags": [], "checks_failed": 0}
+def answers_erase(participant: Participant) -> bool:
+    """A withdrawal through the researcher. Returns False if they had already withdrawn."""
+    with short_transaction():
+        erased = _rows_erase(participant.pk)
+    _files_erase()
+    return erased
+
+
+def training_restart(jobs: QuerySet[Job]) -> None:
+    """For jobs that have read answers which are now erased. What they kept in order to resume is swept."""
+    jobs_restart(jobs)
+    jobs.exclude(workdir="").update(workdir="")
+
+
+def _rows_erase(participant_id: int) -> bool:
+    participant = Participant.objects.select_for_update().get(pk=participant_id)  # no answer may slip in meanwhile
+    if participant.status == Participant.Status.WITHDRAWN:  # exports made since then hold nothing of theirs
+        return False
+    trials_delete([participant.pk])
+    erased: dict[str, Any] = {
+        "survey": {},
+        "comprehension": [],
+        "flags": [],
+        "checks_failed": 0,
+        "exclusion_reason": "",
+    }
     Participant.objects.filter(pk=participant.pk).update(status=Participant.Status.WITHDRAWN, **erased)
-    transaction.on_commit(purge_deleted, robust=True)
-    if participant.kind == Participant.Kind.PERSON:  # stored exports and reports hold their answers too
-        of_people = Job.objects.filter(version_id=participant.version_id, arguments__simulated=False)
-        jobs_restart(of_people)
-        copies = of_people.exclude(files=[])
-        folders = [job.folder for job in copies]
-        copies.update(files=[])
-        storage.delete_after_commit(folders)
+    remnants_erase(Participant, participant.pk)
+    audit.reasons_erase(participant.study, participant)
+    if participant.kind == Participant.Kind.PERSON:
+        _copies_discard(participant)
+    return True
+
+
+def _copies_discard(person: Participant) -> None:
+    exports = Job.objects.filter(version_id=person.version_id, arguments__simulated=False)
+    jobs_restart(exports)
+    outputs_discard(exports)
+    if person.finished_at:
+        follow_ups = Q(kind="follow-up", version_id=person.version_id)
+        their_builds = Q(dataset__answers_of=person.version_id, dataset__answers_until__gte=person.finished_at)
+        training_restart(Job.objects.filter(follow_ups | their_builds))
+
+
+def _files_erase() -> None:
+    """After the commit, so that no other participant waits for it."""
+    files_sweep()
+    purge_deleted()

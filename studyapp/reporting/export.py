@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from ml_core.errors import InputError
 from ml_core.progress import Progress, silent
 from ml_core.writing import CSV_ENCODING
+from studyapp.design.lifecycle import version_numbered
 from studyapp.design.recruitment import Recruitment
 from studyapp.models import Participant, Study, Version
 from studyapp.recruitment.costs import median_warning
@@ -22,11 +23,9 @@ TRIALS_PER_BATCH = 10_000
 
 def version_to_export(study: Study, *, simulated: bool, number: int | None = None) -> Version:
     """The newest version that has participants of the wanted kind. Versions are never pooled."""
-    versions = study.versions.order_by("-number")
     if number is not None:
-        if version := versions.filter(number=number).first():
-            return version
-        raise InputError(f"{study} has no version {number}. Its newest is {study.newest.number}.")
+        return version_numbered(study, number)
+    versions = study.versions.order_by("-number")
     # A pilot is of the design at hand, so an earlier version's would mislead.
     if version := next(
         (version for version in versions[: 1 if simulated else None] if sample(version, simulated=simulated).exists()),
@@ -34,12 +33,22 @@ def version_to_export(study: Study, *, simulated: bool, number: int | None = Non
     ):
         return version
     if simulated:
+        _require_whole_pilot(study.newest)
         raise InputError(f"{study} has no simulated participants. Run: setwise simulate {study} --participants 120")
     return study.launched or study.newest
 
 
 def sample(version: Version, *, simulated: bool) -> QuerySet[Participant]:
-    return version.participants.filter(kind=Participant.Kind.SIMULATED if simulated else Participant.Kind.PERSON)
+    if simulated:
+        return version.participants.filter(kind=Participant.Kind.SIMULATED, version__pilot_unfinished=False)
+    return version.participants.filter(kind=Participant.Kind.PERSON)
+
+
+def _require_whole_pilot(version: Version) -> None:
+    if Version.objects.filter(pk=version.pk, pilot_unfinished=True).exists():
+        raise InputError(
+            f"The last pilot of {version} has not finished. If it was stopped, run: setwise simulate {version.study}"
+        )
 
 
 def about(version: Version, *, simulated: bool = False) -> dict[str, Any]:
@@ -70,6 +79,8 @@ def export_write(
     version: Version, out: Path, *, simulated: bool, platform_ids: bool = False, progress: Progress = silent
 ) -> int:
     """Write trials.csv, participants.csv, codebook.csv and study.json, and return the number of participants."""
+    if simulated:
+        _require_whole_pilot(version)
     rows = Rows(version, simulated=simulated, platform_ids=platform_ids)
     total, done = sample(version, simulated=simulated).count(), 0
     with _csv(out / "trials.csv") as trials, _csv(out / "participants.csv") as participants:

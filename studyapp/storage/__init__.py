@@ -1,7 +1,6 @@
-"""Every file that Setwise makes: stored folders, and scratch space."""
+"""Every file that Setwise makes: stored folders, scratch space, and the sweep for what a kill left of either."""
 
 from studyapp.storage.files import (
-    delete_after_commit,
     delete_folder,
     fetch_file,
     for_each,
@@ -10,17 +9,22 @@ from studyapp.storage.files import (
     store_file,
     store_folder,
 )
+from studyapp.storage.loose import discard, keep, keep_for, new_folder, sweep
 from studyapp.storage.temporary import scratch, scratch_file
 
 __all__ = [
-    "delete_after_commit",
     "delete_folder",
+    "discard",
     "fetch_file",
     "for_each",
+    "keep",
+    "keep_for",
     "local_folder",
     "names_in",
+    "new_folder",
     "scratch",
     "scratch_file",
     "store_file",
     "store_folder",
+    "sweep",
 ]

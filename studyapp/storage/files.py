@@ -2,16 +2,14 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
-from shutil import copyfileobj
+from shutil import copyfileobj, rmtree
 from typing import TypeVar
 
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import transaction
 
 from ml_core.data.threads import in_threads
 from studyapp.storage.temporary import scratch
@@ -70,13 +68,14 @@ def local_folder(folder: str) -> Iterator[Path]:
 
 
 def delete_folder(folder: str) -> None:
-    with suppress(FileNotFoundError):
+    """Two processes may do so at once."""
+    if settings.REMOTE_STORAGE:
         list(for_each(default_storage.delete, _walk(folder)))
-
-
-def delete_after_commit(folders: list[str]) -> None:
-    for folder in folders:
-        transaction.on_commit(partial(delete_folder, folder))
+        return
+    path = Path(default_storage.path(folder))
+    rmtree(path, ignore_errors=True)
+    if path.exists():
+        raise OSError(f"{path} could not be deleted.")
 
 
 def _walk(folder: str) -> Iterator[str]:

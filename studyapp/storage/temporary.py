@@ -34,7 +34,7 @@ def scratch(*, within: Path | None = None) -> Iterator[Path]:
 
 def scratch_file(*, in_memory: int = 0) -> IO[bytes]:
     """A file without a name, which no kill can leave behind. Up to `in_memory` bytes never reach the disk."""
-    return SpooledTemporaryFile(max_size=max(in_memory, 1), dir=_root())  # a size of 0 would mean no limit
+    return SpooledTemporaryFile(max_size=max(in_memory, 1), dir=str(_root()))  # a size of 0 would mean no limit
 
 
 @contextmanager

@@ -2,18 +2,20 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from studyapp.design.lifecycle import launch_concerns, study_named, version_launch
+from studyapp.design.lifecycle import launch_concerns, study_named, version_launch, version_numbered
 from studyapp.management.addresses import site_url
-from studyapp.management.base import SetwiseCommand
+from studyapp.management.base import SetwiseCommand, positive
 
 
 class Command(SetwiseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")
+        parser.add_argument("--study-version", type=positive, metavar="N", help="default: the newest")
         parser.add_argument("--yes", action="store_true", help="confirm whatever it would ask")
 
-    def handle(self, *, name: str, yes: bool, **_: Any) -> None:
-        version = study_named(name).newest
+    def handle(self, *, name: str, study_version: int | None, yes: bool, **_: Any) -> None:
+        study = study_named(name)
+        version = version_numbered(study, study_version) if study_version else study.newest
         if concerns := launch_concerns(version):
             if yes:
                 self.say("\n".join(concerns))

@@ -1,0 +1,80 @@
+"""A study's unaided answers, as the expert of a follow-up study.
+
+They stay in the database alone. A job that needs them as a file gets one in its scratch space, so a withdrawal or a
+deletion reaches every data set that is based on them.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from django.db.models import Q, QuerySet
+
+from ml_core.data.sources import Sources
+from ml_core.errors import InputError
+from studyapp import storage
+from studyapp.design.conditions import ConditionDesign
+from studyapp.design.definition import Design
+from studyapp.models import Answer, Condition, Dataset, Participant, Trial, Version
+
+ANSWERS_FILE = "unaided-answers.csv"
+NO_ANSWERS = "id,label\n"
+
+
+@dataclass(frozen=True)
+class SourcesWithAnswers(Sources):
+    answers: Path
+
+    def path(self, name: str) -> Path:
+        return self.answers if name == ANSWERS_FILE else super().path(name)
+
+
+def unaided_answers(version: Version) -> QuerySet[Answer]:
+    """Answers given with no labels on show: without advice, before it, or on a deferred item.
+
+    Not those where advice was on request and was not asked for, since people choose which items those are.
+    """
+    design, stored = Design.model_validate(version.design), list(version.conditions.all())
+
+    def where(applies: Callable[[ConditionDesign], bool]) -> list[Condition]:
+        return [row for row in stored if applies(design.conditions[row.position])]
+
+    no_advice = where(lambda condition: not condition.shows_labels)
+    answer_first = where(lambda condition: condition.timing == "after-answer")
+    deferring = where(lambda condition: condition.defers and condition.timing == "at-once")
+    return Answer.objects.filter(
+        Q(stage=Answer.Stage.INITIAL)
+        | Q(trial__participant__condition__in=no_advice)
+        | Q(trial__participant__condition__in=deferring, trial__deferred=True),
+        trial__participant__condition__in=[*no_advice, *answer_first, *deferring],  # so the others are never read
+        trial__participant__kind=Participant.Kind.PERSON,
+        trial__participant__status=Participant.Status.FINISHED,
+        trial__participant__exclusion_reason="",
+        trial__role=Trial.Role.MAIN,
+    )
+
+
+def expert_answers(dataset: Dataset) -> pd.DataFrame:
+    """The id and label of each answer that a follow-up's data set stands for, as far as they still exist."""
+    rows = []
+    if version := dataset.answers_of:
+        answers = unaided_answers(version).filter(trial__participant__finished_at__lte=dataset.answers_until)
+        rows = list(answers.order_by("pk").values_list("trial__item__name", "label"))
+    return pd.DataFrame(rows, columns=["id", "label"])
+
+
+@contextmanager
+def answers_file(dataset: Dataset) -> Iterator[Path]:
+    with storage.scratch() as local:
+        expert_answers(dataset).to_csv(local / ANSWERS_FILE, index=False)
+        yield local / ANSWERS_FILE
+
+
+def check_answers_remain(dataset: Dataset, design: Design) -> None:
+    if dataset.answers_until and ANSWERS_FILE in design.files() and expert_answers(dataset).empty:
+        raise InputError(
+            f"{ANSWERS_FILE}: these answers are gone, because their study was deleted, or its people withdrew or were "
+            "excluded. Upload another expert, or remove model.expert. Versions that are already built keep their model."
+        )
