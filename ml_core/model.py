@@ -82,7 +82,7 @@ def held_out_cases(
     rows = splits.held_out
     outputs = None
     if isinstance(model, ImportedModel):
-        outputs = read_outputs(sources.path(model.outputs), sources.items, rows=rows, logits=bool(model.logits))
+        outputs = read_outputs(sources.file(model.outputs), sources.items, rows=rows, logits=bool(model.logits))
     classes = outputs.classes if outputs else sorted(set(sources.items.label))
     _check_classes(classes)
     expert = expert_correctness(model.expert, sources, classes, seed) if model.expert else None
@@ -92,7 +92,7 @@ def held_out_cases(
     items = sources.items.iloc[rows].reset_index(drop=True)
     labels = pd.Index(classes).get_indexer(sources.items.label)
     cases = Cases(
-        ids=list(items.id),
+        ids=items.id.tolist(),
         probabilities=outputs.probabilities,
         labels=labels[rows],
         defer_score=outputs.defer_score,

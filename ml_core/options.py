@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,8 +80,15 @@ def _locate(path: tuple[int | str, ...]) -> str:
 
 
 def read_text(path: Path) -> str:
-    try:
+    with reading_text(path):
         return path.read_text(encoding="utf-8-sig")
+
+
+@contextmanager
+def reading_text(path: Path) -> Iterator[None]:
+    """Explain what goes wrong as the block reads `path`."""
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:

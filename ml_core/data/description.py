@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from ml_core.data.dissimilarity import read_dissimilarity
 from ml_core.data.experts import Expert, expert_correctness
 from ml_core.data.images import encode_png
+from ml_core.data.input_files import InputFile
 from ml_core.data.outputs import read_outputs
 from ml_core.data.sources import Sources
 from ml_core.data.splits import SPLIT_NAMES
@@ -27,11 +27,11 @@ def describe(sources: Sources, roles: Mapping[str, str]) -> dict[str, Any]:
     items = sources.items
     classes = sorted(set(items.label))
     readers: dict[str, Callable[[str], str]] = {
-        "probabilities": lambda name: _outputs(sources.path(name), items, logits=False),
-        "logits": lambda name: _outputs(sources.path(name), items, logits=True),
+        "probabilities": lambda name: _outputs(sources.file(name), items, logits=False),
+        "logits": lambda name: _outputs(sources.file(name), items, logits=True),
         "expert": lambda name: _expert(name, sources, classes),
         "other": lambda name: "It is read by a design that names it.",
-        "dissimilarity": lambda name: _dissimilarity(sources.path(name), classes),
+        "dissimilarity": lambda name: _dissimilarity(sources.file(name), classes),
     }
     files = []
     for role, name in roles.items():
@@ -47,12 +47,16 @@ def describe(sources: Sources, roles: Mapping[str, str]) -> dict[str, Any]:
         "repeated": int(items.duplicated("_digest").sum()),
         "samples": [_sample(sources, row) for row in np.unique(np.linspace(0, len(items) - 1, SAMPLES).astype(int))],
         "files": files,
+        "other_files": [name for name in sources.file_names if name not in roles.values()],
+        "notes": sources.notes,
+        "items_name": sources.items_name,
+        "data": sources.data.model_dump(exclude_defaults=True),
     }
 
 
-def _outputs(path: Path, items: pd.DataFrame, *, logits: bool) -> str:
+def _outputs(file: InputFile, items: pd.DataFrame, *, logits: bool) -> str:
     held_out = (items.split.map(SPLIT_NAMES) != "train").to_numpy()
-    outputs = read_outputs(path, items, rows=np.flatnonzero(held_out), logits=logits)
+    outputs = read_outputs(file, items, rows=np.flatnonzero(held_out), logits=logits)
     right = np.array(outputs.classes)[outputs.probabilities.argmax(axis=1)] == items.label[held_out]
     deferral = "no deferral score" if outputs.defer_score is None else "a deferral score"
     return f"{len(outputs.classes):,} classes and {deferral}. The model is right on {right.mean():.1%} of the items."
@@ -66,8 +70,8 @@ def _expert(name: str, sources: Sources, classes: list[str]) -> str:
     return f"Answers on {len(answered):,} items, right {answered.mean():.1%} of the time."
 
 
-def _dissimilarity(path: Path, classes: list[str]) -> str:
-    distances = read_dissimilarity(path, classes)
+def _dissimilarity(file: InputFile, classes: list[str]) -> str:
+    distances = read_dissimilarity(file, classes)
     a, b = np.unravel_index(np.argmin(distances + np.diag(np.full(len(classes), np.inf))), distances.shape)
     return f"Distances from {distances[a, b]:g} (such as {classes[a]} and {classes[b]}) to {distances.max():g}."
 

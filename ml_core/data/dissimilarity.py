@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ml_core.data.input_files import AnyFile
 from ml_core.data.tables import Table, read_table
 from ml_core.errors import InputError, refuse_problems
 from ml_core.sets.similar import as_dissimilarity, dissimilarity_faults
@@ -17,7 +17,7 @@ EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def load_dissimilarity(
-    source: str, classes: Sequence[str], path: Callable[[str], Path], embedding_model: str = EMBEDDING_MODEL
+    source: str, classes: Sequence[str], path: Callable[[str], AnyFile], embedding_model: str = EMBEDDING_MODEL
 ) -> NDArray[np.floating]:
     """The (K, K) distances, in the order of `classes`. `source` is "embeddings", or a name that `path` can find."""
     if source == EMBEDDINGS:
@@ -27,9 +27,9 @@ def load_dissimilarity(
     return read_dissimilarity(path(source), classes)
 
 
-def read_dissimilarity(path: Path, classes: Sequence[str]) -> NDArray[np.floating]:
+def read_dissimilarity(path: AnyFile, classes: Sequence[str]) -> NDArray[np.floating]:
     """Read a square table or a hierarchy, whichever the header shows it to be. Other classes in it are ignored."""
-    table = read_table(path, expect={"label", *classes})
+    table = read_table(path, expect={"label", *classes}, reads_others=True)
     key = "label" if "label" in table.rows else table.rows.columns[0]
     others = table.rows.columns.drop(key)
     square = others.isin([*classes, *table.rows[key]]).sum() > len(others) / 2
@@ -42,6 +42,7 @@ def read_dissimilarity(path: Path, classes: Sequence[str]) -> NDArray[np.floatin
 def _from_square(table: Table, key: str, classes: Sequence[str]) -> NDArray[np.floating]:
     table.require(*classes)
     table = table.select(key, classes, "class")
+    table.note_ignored(table.rows.columns.drop([key, *classes]))
     matrix = table.numbers(classes, allow_blank=True)
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)  # one triangle is enough
     np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal()))

@@ -1,7 +1,6 @@
 """The expert that a model learns to defer to: a table of answers, a published data set, or a synthetic one."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field, StrictInt, model_validator
 
+from ml_core.data.input_files import AnyFile, InputFile
 from ml_core.data.sources import Sources
-from ml_core.data.tables import Table, bare_key, read_table
+from ml_core.data.tables import bare_key, read_table
 from ml_core.errors import InputError, refuse_problems, suggestion
 from ml_core.options import Options
 from ml_core.seeds import stream
@@ -72,10 +72,10 @@ def expert_correctness(expert: Expert, sources: Sources, classes: Sequence[str],
     items = sources.items
     if expert.file is None:
         answers = _synthetic_answers(expert, items, list(classes), seed)
-    elif (path := sources.path(expert.file)).suffix.lower() in PUBLISHED_SPLITS:
-        answers = _published_answers(path, expert.labels, items)
+    elif (file := sources.file(expert.file)).path.suffix.lower() in PUBLISHED_SPLITS:
+        answers = _published_answers(file, expert.labels, items)
     else:
-        answers = _table_answers(path, items, classes)
+        answers = read_answers(file, items, classes)
     answers["_digest"] = items["_digest"].to_numpy()[answers.row]
     by_label = answers.groupby(["_digest", "label"]).weight.sum()
     right = by_label.reindex(pd.MultiIndex.from_frame(items[["_digest", "label"]]), fill_value=0)
@@ -105,16 +105,18 @@ def _specialty(expert: Expert, classes: list[str]) -> list[str]:
     return classes[: expert.classes]
 
 
-def _table_answers(path: Path, items: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
-    """A blank label is no answer. Answers about other items are left out, so that one file serves any subset."""
-    table = read_table(path, expect=["id", "label"])
+def read_answers(file: AnyFile, items: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """Each answer's label and item's row. Answers about other items are left out, so one file serves any subset."""
+    table = read_table(file, expect=["id", "label"])
     table.require("id", "label")
-    table = Table(table.place, table.rows[table.rows.label != ""])
+    table.note_rows("rows with a blank label, which is no answer", table.rows.id[table.rows.label == ""])
+    table = table.with_rows(table.rows[table.rows.label != ""])
     if table.rows.empty:
         raise InputError(f"{table.place}: every label is blank. Put the expert's answers in that column.")
     rows = pd.Index(items.id).get_indexer(table.rows.id)
     refuse_problems(table.place, table.blanks("id") + _mangled_ids(table.rows.id[rows < 0], items.id))
-    table = Table(table.place, table.rows[rows >= 0])
+    table.note_rows("answers that match no item", table.rows.id[rows < 0])
+    table = table.with_rows(table.rows[rows >= 0])
     if table.rows.empty:
         raise InputError(f'{table.place}: has no answer about any item. Use the items\' ids, such as "{items.id[0]}".')
     refuse_problems(table.place, table.unknown("label", classes))
@@ -131,10 +133,11 @@ def _mangled_ids(strangers: pd.Series, ids: pd.Series) -> list[str]:
     ]
 
 
-def _published_answers(path: Path, labels: str | None, items: pd.DataFrame) -> pd.DataFrame:
+def _published_answers(file: InputFile, labels: str | None, items: pd.DataFrame) -> pd.DataFrame:
     """The files hold no ids: they follow CIFAR's order. An item's place in it is the number that ends its id."""
     from ml_core.training.published import read_published  # it imports torch
 
+    path = file.path
     counts, reference = read_published(path, labels)
     split = PUBLISHED_SPLITS[path.suffix.lower()]
     other_split = items.id.str.startswith(tuple(set(PUBLISHED_SPLITS.values()) - {split}))
@@ -147,6 +150,8 @@ def _published_answers(path: Path, labels: str | None, items: pd.DataFrame) -> p
             f"{path.name}: does not match the items' labels. It covers CIFAR's {split} images in their original order: "
             f'load them by name, or end each id with its place in that order, counting from 0, as in "{split}00042".'
         )
+    if unmatched := len(counts) - places.nunique():
+        file.account.note(file.name, f"images whose answers match no item ({unmatched:,}).")
     names = dict(zip(numbers, numbers.index, strict=True))
     at, answer = np.nonzero(counts[places])
     label = [names.get(number, "") for number in answer]

@@ -1,48 +1,141 @@
-"""Decoding images one way everywhere, and keeping a data set's images in one file."""
+"""Decoding images one way everywhere."""
 
 import hashlib
 import io
-import os
-import zipfile
-from pathlib import Path
+import struct
+import warnings
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
-# These cannot be read. They are taken up all the same, so that they are reported and not passed over.
-_UNREADABLE = {".heic", ".heif", ".avif", ".dcm"}
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff", ".bmp", ".gif", *_UNREADABLE}
-FORMATS = ["PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF"]
+from ml_core.data.colour import srgb_transform
+
 MAX_PIXELS = 80_000_000
-MAX_STIMULUS_SIDE = 1024
-MAX_LOSSLESS_SIDE = 256
 STRIP_PIXELS = 1 << 17
+# Pillow has EPS drawn by running Ghostscript, opens whatever IPTC wraps, and only recognises the others.
+REFUSED_FORMATS = {"EPS", "IPTC", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
+# These are images too. They are taken up so that they are refused by name, and not passed over.
+UNREADABLE_SUFFIXES = {".dcm", ".svg", ".eps", ".jxl", ".exr", ".nii", ".svs", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
+# Their further frames are a phone's depth or gain map, or the layers that the first frame is made of.
+SINGLE_PICTURES = {"MPO", "PSD"}
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# Pillow's readers report a damaged file in all of these ways.
+DAMAGE = (SyntaxError, ValueError, TypeError, LookupError, ArithmeticError, RuntimeError, EOFError, struct.error)
+
+ANIMATED = "animated or multi-page images, of which only the first frame is used"
+BAD_EXIF = "images with damaged EXIF, used without turning them"
+BAD_PROFILE = "images whose colour profile cannot be used, taken for sRGB"
+
+
+@dataclass
+class Picture:
+    """A file's pixels, upright, 8-bit and on white, but still in the file's own colours."""
+
+    pixels: Image.Image
+    transform: ImageCms.ImageCmsTransform | None = None
+    profile: bytes = b""  # where there is a transform
+    remarks: tuple[str, ...] = ()  # for the build's summary
+
+    def in_srgb(self) -> Image.Image:
+        """Grey or RGB."""
+        image = self.transform.apply(self.pixels) if self.transform else self.pixels
+        mode = "L" if self.pixels.mode == "L" else "RGB"
+        return image if image.mode == mode else image.convert(mode)
+
+    def digest(self) -> str:
+        """Equal for equal pixels in equal colours, whatever files they came in."""
+        image = self.pixels
+        digest, step = hashlib.sha256(repr(image.size).encode() + self.profile), 1 + STRIP_PIXELS // image.width
+        for top in range(0, image.height, step):  # a strip at a time, so that a photograph is never copied whole
+            strip = image if step >= image.height else image.crop((0, top, image.width, min(top + step, image.height)))
+            digest.update((strip if strip.mode == "RGB" else strip.convert("RGB")).tobytes())
+        return digest.hexdigest()[:32]
+
+
+@cache
+def formats() -> list[str]:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False)
+    Image.init()
+    warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # of damaged EXIF, without naming the file
+    return list(dict.fromkeys(name for name in ["PNG", "JPEG", *Image.ID] if name not in REFUSED_FORMATS))
+
+
+@cache
+def suffixes() -> set[str]:
+    readable = {*formats(), "MPO"}
+    return {suffix for suffix, name in Image.registered_extensions().items() if name in readable} | UNREADABLE_SUFFIXES
+
+
+def is_image(path: str) -> bool:
+    """By its first bytes, for a file whose name does not say."""
+    try:
+        with Image.open(path, formats=formats()):
+            return True
+    except (OSError, Image.DecompressionBombError, *DAMAGE):
+        return False
 
 
 def decode(content: bytes, side: int | None = None) -> Image.Image:
-    """The picture as a person would see it: upright, 8-bit grey or RGB, on white. Raises OSError if it is none.
+    """The picture as a person would see it. Raises OSError if it is none.
 
     A caller that will shrink it to `side` pixels may get it part of the way there, which a JPEG does for less work.
     """
+    return read_picture(content, side).in_srgb()
+
+
+def read_picture(content: bytes, side: int | None = None) -> Picture:
+    remarks = []
     try:
-        image: Image.Image = Image.open(io.BytesIO(content), formats=FORMATS)
+        image: Image.Image = Image.open(io.BytesIO(content), formats=formats())
         if image.width * image.height > MAX_PIXELS:
             raise OSError(f"it has over {MAX_PIXELS:,} pixels")
+        if getattr(image, "is_animated", False) and image.format not in SINGLE_PICTURES:
+            remarks.append(ANIMATED)
         if side:
             image.draft(None, (side, side))
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
+        pixels = _in_8_bits(image)
     except Image.UnidentifiedImageError:
         raise OSError("its format is not recognised") from None
-    except (Image.DecompressionBombError, SyntaxError, ValueError) as error:
+    except (Image.DecompressionBombError, *DAMAGE) as error:
         raise OSError(str(error)) from None
-    if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
-        return _from_16_bits(np.asarray(image))
+    try:
+        if image.info and (turn := UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            pixels = pixels.transpose(turn)
+    except (OSError, *DAMAGE):
+        remarks.append(BAD_EXIF)
+    profile, transform = image.info.get("icc_profile"), None
+    if isinstance(profile, bytes) and profile and image.mode != "LAB":  # Pillow itself converts Lab to sRGB
+        try:
+            transform = srgb_transform(profile, pixels.mode)
+        except ValueError:
+            remarks.append(BAD_PROFILE)
+    return Picture(pixels, transform, (profile or b"") if transform else b"", tuple(remarks))
+
+
+def _in_8_bits(image: Image.Image) -> Image.Image:
+    """Grey, RGB or CMYK, as a colour profile expects them."""
+    if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
+        return _from_16_bits(np.asarray(image))  # Pillow's own conversion clips at 255
     if image.mode in ("I", "F"):
         raise OSError("its 32-bit pixels have no agreed range")
+    mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+    return image if image.mode == mode else image.convert(mode)
 
 
 def _from_16_bits(values: NDArray[np.uint16]) -> Image.Image:
@@ -52,52 +145,7 @@ def _from_16_bits(values: NDArray[np.uint16]) -> Image.Image:
     return Image.fromarray((values >> 8).astype(np.uint8))
 
 
-def pixel_digest(image: Image.Image) -> str:
-    """Equal for equal pictures, whatever files they came in."""
-    digest, step = hashlib.sha256(repr(image.size).encode()), 1 + STRIP_PIXELS // image.width
-    for top in range(0, image.height, step):  # a strip at a time, so that a photograph is never copied whole
-        strip = image if step >= image.height else image.crop((0, top, image.width, min(top + step, image.height)))
-        digest.update(strip.convert("RGB").tobytes())
-    return digest.hexdigest()[:32]
-
-
 def encode_png(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
-
-
-def encode_stimulus(image: Image.Image) -> tuple[bytes, str]:
-    """The file that a participant gets, and its suffix. It holds pixels only: metadata could give the label away."""
-    image = image.copy()
-    image.info = {}
-    if max(image.size) <= MAX_LOSSLESS_SIDE:
-        return encode_png(image), ".png"
-    image.thumbnail((MAX_STIMULUS_SIDE, MAX_STIMULUS_SIDE), Image.Resampling.LANCZOS)
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=92, subsampling=0)
-    return buffer.getvalue(), ".jpg"
-
-
-class ImageArchive:
-    """A zip whose members are named by row number. Safe to pickle, and to use in forked data loaders."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._opened: dict[int, zipfile.ZipFile] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return ImageArchive, (self.path,)
-
-    def __len__(self) -> int:
-        return len(self._zip.filelist)
-
-    def open(self, row: int, side: int | None = None) -> Image.Image:
-        return decode(self._zip.read(str(row)), side)
-
-    @property
-    def _zip(self) -> zipfile.ZipFile:
-        # Processes must not share a file position.
-        if os.getpid() not in self._opened:
-            self._opened[os.getpid()] = zipfile.ZipFile(self.path)
-        return self._opened[os.getpid()]

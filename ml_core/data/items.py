@@ -1,32 +1,36 @@
 """Importing labelled items: checking their rows, and keeping and fingerprinting their content."""
 
 import hashlib
-import zipfile
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
-from ml_core.data.images import pixel_digest
-from ml_core.data.item_formats import ImageLoader, open_items
+from ml_core.data import item_arrays
+from ml_core.data.found_items import FoundItems, ImageLoader
+from ml_core.data.image_archive import write_archive
+from ml_core.data.input_files import Account
+from ml_core.data.item_folders import from_folder
+from ml_core.data.item_tables import from_table
+from ml_core.data.layout import Data
 from ml_core.data.paths import Folder
 from ml_core.data.splits import SPLIT_NAMES
+from ml_core.data.tables import Table
 from ml_core.data.threads import map_images
 from ml_core.errors import InputError, refuse_problems
-from ml_core.progress import Progress
+from ml_core.progress import Progress, reported
 
 MAX_ITEMS = 2_000_000
 MAX_CLASSES = 30_000
 
 
-def import_items(name: str, folder: Folder, archive: Path, progress: Progress) -> pd.DataFrame:
-    """Read the items that `name` refers to, and write their images, if they have any, to `archive`.
+def import_items(data: Data, origin: Folder, archive: Path, account: Account, progress: Progress) -> FoundItems:
+    """Read the items, and write their images, if they have any, to `archive`.
 
-    The result has a row an item and the text columns id, label, split, _digest (of the content) and _place (for
-    messages), then the table's other columns, `text` among them.
+    Their table has a row an item and the text columns id, label, split, _digest (of the content) and _place (for
+    messages), with all of the researcher's own columns.
     """
-    table, load = open_items(name, folder, progress)
-    rows = table.rows
+    items = _open(data, origin, account, progress)
+    table, rows = items.table, items.table.rows
     if len(rows) > MAX_ITEMS or rows.label.nunique() > MAX_CLASSES:
         raise InputError(f"{table.place}: the limits are {MAX_ITEMS:,} items and {MAX_CLASSES:,} classes. Use fewer.")
     for column in ("id", "label"):  # as a table's cells already are, wherever these came from
@@ -35,35 +39,59 @@ def import_items(name: str, folder: Folder, archive: Path, progress: Progress) -
     if "_place" not in rows:
         rows["_place"] = [f"row {row}" for row in rows.index]
     problems = table.blanks("id") + table.repeats("id") + table.blanks("label") + table.unknown("split", SPLIT_NAMES)
-    if load:
-        rows["_digest"] = _archive_images(list(rows["_place"]), load, archive, problems, progress)
+    if items.load:
+        rows["_digest"] = _archive_images(table, items.load, archive, problems, progress)
     else:
         problems += table.blanks("text")
-        rows["_digest"] = [hashlib.sha256(text.encode()).hexdigest()[:32] for text in rows.text]
+        rows["_digest"] = [hashlib.sha256(text.encode()).hexdigest()[:32] for text in rows.text.tolist()]
     refuse_problems(table.place, problems)
     rows["_place"] = f"{table.place}, " + rows["_place"]
-    return rows.drop(columns=["image", ""], errors="ignore").reset_index(drop=True)
+    return items
+
+
+def _open(data: Data, origin: Folder, account: Account, progress: Progress) -> FoundItems:
+    path = origin.find(data.items)
+    if path.is_file() and path.suffix.lower() != ".npz":
+        return from_table(path, data, origin, account)
+    if path.exists() and data.image:
+        raise InputError(f'data.image: is for a table of items, and "{data.items}" is none. Remove it.')
+    if path.is_dir():
+        items = from_folder(Folder(path, origin.fence), data, origin, account)
+    elif path.exists():
+        items = item_arrays.from_npz(path, account)
+    else:
+        items = item_arrays.from_name(data.items, account, progress)
+    if items.load and data.show == ["text"]:
+        raise InputError(f'data.show: "{data.items}" holds images, and no texts. Remove it.')
+    return items
 
 
 def _archive_images(
-    places: Sequence[str], load: ImageLoader, archive: Path, problems: list[str], progress: Progress
+    table: Table, load: ImageLoader, archive: Path, problems: list[str], progress: Progress
 ) -> list[str]:
     """Each image's digest. One that cannot be read adds to `problems` instead."""
+    places = table.rows["_place"].tolist()
+    digests, remarked = [""] * len(places), defaultdict(list)
 
-    def read(row: int) -> tuple[bytes, str] | str:
+    def read(row: int) -> tuple[bytes, str, tuple[str, ...]] | InputError:
         try:
-            content, image = load(row)
+            content, picture = load(row)
         except InputError as error:
-            return f"{places[row]}: {error}"
-        return content, pixel_digest(image)
+            return InputError(f"{places[row]}: {error}")
+        return content, picture.digest(), picture.remarks
 
-    digests = [""] * len(places)
-    with zipfile.ZipFile(archive, "w") as members:
-        for row, result in enumerate(map_images(read, range(len(places)))):
-            progress("Reading images", row / len(places))
-            if isinstance(result, str):
-                problems.append(result)
-            else:
-                content, digests[row] = result
-                members.writestr(str(row), content)
+    def contents() -> Iterator[bytes]:
+        results = map_images(read, range(len(places)))
+        for row, result in enumerate(reported(results, len(places), "Reading images", progress)):
+            if isinstance(result, InputError):
+                problems.append(str(result))
+                continue
+            content, digests[row], remarks = result
+            for remark in remarks:
+                remarked[remark].append(places[row])
+            yield content
+
+    write_archive(archive, contents())
+    for remark, where in remarked.items():
+        table.account.count(table.place, remark, where)
     return digests

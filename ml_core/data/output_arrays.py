@@ -2,26 +2,30 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ml_core.data.input_files import InputFile
+from ml_core.data.output_checks import refuse_assumed_order
 from ml_core.data.tables import Table
 from ml_core.errors import InputError
 
 SUFFIXES = (".npy", ".npz")
-FEWEST_TO_JUDGE = 50
 MATRIX_NAMES = ("probabilities", "probs", "logits")
 
 
-def read_output_arrays(path: Path, items: pd.DataFrame, score_names: list[str]) -> Table:
+def read_output_arrays(file: InputFile, items: pd.DataFrame, score_names: list[str]) -> Table:
     """An .npy file is the matrix. An .npz file may add `ids`, `classes` and the score columns.
 
     Without ids, rows follow the items' own order. Without classes, columns follow the sorted labels.
     """
-    arrays = _load(path)
+    path, arrays = file.path, _load(file.path)
+    if "ids" in arrays:
+        file.require_item_ids()
     matrices = [name for name in MATRIX_NAMES if name in arrays] or [n for n in arrays if arrays[n].ndim == 2]
     matrix = arrays[matrices[0]] if len(matrices) == 1 else np.empty(0)
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu":
@@ -38,8 +42,12 @@ def read_output_arrays(path: Path, items: pd.DataFrame, score_names: list[str]) 
             f"{np.unique(classes).size:,} classes. Save it as .npz, with arrays ids and classes."
         )
     if not {"ids", "classes"} <= arrays.keys():
-        _check_order(np.array(classes)[matrix.argmax(axis=1)], items.set_index("id").label.reindex(ids), path.name)
-    return Table(path.name, pd.DataFrame(matrix, pd.RangeIndex(1, len(ids) + 1), classes).assign(id=ids, **scores))
+        labels = items.set_index("id").label.reindex(ids)
+        refuse_assumed_order(np.array(classes)[matrix.argmax(axis=1)], labels, path.name)
+    used = {*matrices, "ids", "classes", *scores}
+    file.account.count(path.name, "arrays ignored", [name for name in arrays if name not in used])
+    rows = pd.DataFrame(matrix, pd.RangeIndex(1, len(ids) + 1), classes).assign(id=ids, **scores)
+    return Table(path.name, rows, file.account)
 
 
 def _load(path: Path) -> dict[str, NDArray]:
@@ -47,7 +55,7 @@ def _load(path: Path) -> dict[str, NDArray]:
         with path.open("rb") as file:
             loaded = np.load(file)
             return {MATRIX_NAMES[0]: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path.name}: cannot be read ({error}). Save it with numpy.savez, with any names as .astype(str)."
         ) from None
@@ -61,14 +69,6 @@ def _label_order(items: pd.DataFrame, width: int) -> list[str]:
     return positions if set(labels) <= set(positions) else sorted(labels, key=int)
 
 
-def at_chance(answers: NDArray, labels: NDArray) -> bool:
-    """Whether as many would be right, within three standard errors, if the answers were dealt at random."""
-    chance = pd.Series(labels).value_counts(normalize=True).mul(pd.Series(answers).value_counts(normalize=True)).sum()
-    return len(labels) >= FEWEST_TO_JUDGE and np.mean(answers == labels) <= chance + 3 * np.sqrt(
-        chance * (1 - chance) / len(labels)
-    )
-
-
 def _rows_in_order(items: pd.DataFrame, place: str) -> NDArray:
     """Files in folders have no order of their own. It is safe to sort them only if both usual ways agree."""
     files = [where for where in items["_place"] if not re.search(r"row \d+$", where)]
@@ -79,24 +79,3 @@ def _rows_in_order(items: pd.DataFrame, place: str) -> NDArray:
             f"{place}: its rows could follow the files as 1, 2, 10 or as 1, 10, 2. Save it as .npz, with an array ids."
         )
     return items.id.to_numpy()
-
-
-def _check_order(answers: NDArray[np.str_], labels: pd.Series, place: str) -> None:
-    """Nothing but the labels can show that rows or columns are in another order than was assumed."""
-    answered = pd.DataFrame({"label": labels.to_numpy(), "answer": answers}).dropna()
-    commonest = answered.groupby("label").answer.agg(lambda given: given.mode().iloc[0])
-    swapped = [
-        label for label, answer in commonest.items() if answer != label and commonest.get(answer, answer) != answer
-    ]
-    if at_chance(answered.answer.to_numpy(), answered.label.to_numpy()) or _mostly_elsewhere(answered, swapped):
-        right = (answered.label == answered.answer).mean()
-        raise InputError(
-            f"{place}: in the order assumed (the items' own, and sorted labels) the model is right on {right:.1%} "
-            "of the items, and whole classes look mixed up. Save it as .npz, with arrays ids and classes."
-        )
-
-
-def _mostly_elsewhere(answered: pd.DataFrame, labels: list[str]) -> bool:
-    """Whether ten or more items of one of these labels get, for the most part, one and the same other answer."""
-    groups = answered[answered.label.isin(labels)].groupby("label").answer
-    return any(len(given) >= 10 and given.value_counts(normalize=True).iloc[0] > 0.5 for _, given in groups)

@@ -2,19 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from ml_core.data import output_arrays
+from ml_core.data import output_arrays, output_checks
+from ml_core.data.input_files import AnyFile, as_input
+from ml_core.data.output_checks import SUM_TOLERANCE, sums_to_one
 from ml_core.data.tables import Table, read_table
 from ml_core.errors import InputError, refuse_problems, suggestion
 
-# Half precision is off by up to 0.0005 a row, and a table saved with three or four decimals by a little more.
-SUM_TOLERANCE = 0.01
 SCORE_COLUMNS = ["defer", "expert_confidence"]
 
 
@@ -29,58 +28,102 @@ class Outputs:
     predicted: NDArray[np.intp] | None = None  # the model's answers, where they may not be the likeliest classes
 
 
-def read_outputs(path: Path, items: pd.DataFrame, *, logits: bool, rows: NDArray[np.intp] | None = None) -> Outputs:
+def read_outputs(
+    source: AnyFile, items: pd.DataFrame, *, logits: bool, rows: NDArray[np.intp] | None = None
+) -> Outputs:
     """Read `id`, a column a class and the optional score columns, for these `rows` of the items or for all of them.
 
     Rows are matched by id, and classes come out sorted.
     """
-    labels = set(items.label)
+    labels = set(items.label.unique())
     scores = [name for name in SCORE_COLUMNS if name not in labels]
-    if path.suffix.lower() in output_arrays.SUFFIXES:
-        table = output_arrays.read_output_arrays(path, items, scores)
-    else:
-        table = read_table(path, expect=[*sorted(labels), "id", *scores], text=["id"])
+    table = _read(source, items, labels, scores)
     unheaded = "id" not in table.rows  # pandas and R save row names so, whether they are ids or only row numbers
     if unheaded:
-        table = Table(table.place, table.rows.rename(columns={"": "id"}))
-    items = items if rows is None else items.iloc[rows]
+        table = table.with_rows(table.rows.rename(columns={"": "id"}))
     table.require("id")
-    candidates = sorted(set(table.rows.columns) - {"id", "", *scores})
-    classes = [name for name in candidates if name in labels or _is_class(name, table, logits=logits)]
-    _check_labels(items, classes, table.place)
+    wanted = items if rows is None else items.iloc[rows]
+    table = _without_other_items(table, items, wanted).select("id", wanted.id, "item")
 
-    table = table.select("id", items.id, "item")
+    columns = [name for name in table.rows.columns if name not in ("id", *scores)]
+    labelled = [name for name in columns if name in labels]
+    others = [name for name in columns if name not in labels and _holds_numbers(name, table)]
+    _check_labels(wanted, labelled + others, table.place)
+    idle = _idle_logits(table, labelled, others) if logits else _idle_probabilities(table, labelled, others)
+    classes = sorted(labelled + idle)
+    _check_labels(wanted, classes, table.place)
+    table.note_ignored(name for name in columns if name not in labels and name not in idle)
+
     values = table.numbers(classes)
-    if unheaded:
-        _refuse_row_numbers(table, np.array(classes)[values.argmax(axis=1)], items)
+    answers, truth = np.array(classes, object)[values.argmax(axis=1)], wanted.label.to_numpy()
+    if unheaded and table.rows.id.str.isdecimal().all() and output_checks.at_chance(answers, truth):
+        raise InputError(
+            f"{table.place}: its first column seems to hold row numbers, not the items' ids. Add an id column."
+        )
+    if logits:
+        output_checks.refuse_probabilities_as_logits(values, table.place)
     probabilities = softmax(values, axis=1) if logits else _normalised(values, table)
+    output_checks.refuse_swapped_columns(answers, truth, table.place)
     defer, confidence = (table.numbers([n])[:, 0] if n in scores and n in table.rows else None for n in SCORE_COLUMNS)
     return Outputs(classes, probabilities, defer, confidence)
 
 
-def _refuse_row_numbers(table: Table, answers: NDArray[np.str_], items: pd.DataFrame) -> None:
-    if table.rows.id.str.isdecimal().all() and output_arrays.at_chance(answers, items.label.to_numpy()):
-        raise InputError(
-            f"{table.place}: its first column seems to hold row numbers, not the items' ids. Add an id column."
-        )
+def _read(source: AnyFile, items: pd.DataFrame, labels: set[str], scores: list[str]) -> Table:
+    file = as_input(source)
+    if file.path.suffix.lower() in output_arrays.SUFFIXES:
+        return output_arrays.read_output_arrays(file, items, scores)
+    return read_table(file, expect=[*sorted(labels), "id", *scores], text=["id"], reads_others=True)
 
 
-def _is_class(name: str, table: Table, *, logits: bool) -> bool:
-    """No item has this column's name as its label: it is a class without items, or something else in the file."""
-    cells = table.rows[name].astype(str)
-    if name.startswith("Unnamed: ") or not cells.str.fullmatch(r"[-+−]?[\d.,]+([eE][-+]?\d+)?").any():
+def _without_other_items(table: Table, items: pd.DataFrame, wanted: pd.DataFrame) -> Table:
+    if len(wanted) == len(items):
+        return table
+    is_other = pd.Index(items.id.drop(wanted.index)).get_indexer(table.rows.id) >= 0
+    table.note_rows("rows for training items or duplicates, which need none", table.rows.id[is_other])
+    return table.with_rows(table.rows[~is_other])
+
+
+def _holds_numbers(name: str, table: Table) -> bool:
+    cells = table.rows[name]
+    if not name or name.startswith("Unnamed: ") or pd.api.types.is_bool_dtype(cells):
         return False
-    # Among probabilities, the sums would give it away.
-    if logits and re.search("defer|reject|entropy|confiden|score|predict", name.casefold()):
-        raise InputError(
-            f'{table.place}: "{name}" does not look like a class. Remove it or, for a deferral score, call it defer.'
-        )
-    if logits and cells.str.fullmatch(r"\d+").all():
-        raise InputError(
-            f'{table.place}: no item has the label "{name}", and its column holds only whole numbers, so it does not '
-            "look like a class. Remove the column or, if it is one, write its logits with a decimal point."
-        )
-    return True
+    if pd.api.types.is_numeric_dtype(cells):
+        return True
+    return bool(cells.astype(str).str.fullmatch(r"[-+−]?[\d.,]+([eE][-+]?\d+)?").any())
+
+
+def _idle_probabilities(table: Table, labelled: list[str], others: list[str]) -> list[str]:
+    """Which of the `others` are classes without items: those that fit in what the labels' columns leave of 1."""
+    if not others:
+        return []
+    left = 1 - table.numbers(labelled).sum(axis=1)
+    values = np.column_stack([table.numbers_or_nan(name) for name in others])
+    fits = ((values >= 0) & (values <= left[:, None] + SUM_TOLERANCE)).all(axis=0) & values.any(axis=0)
+
+    def whole_rows(chosen: NDArray[np.bool_]) -> int:
+        return int(sums_to_one(1 - left + values[:, chosen].sum(axis=1)).sum())
+
+    # One faulty row keeps a true class from fitting. It is taken up all the same, so that the error is on that row.
+    chosen = max([fits, np.ones(len(others), bool)], key=whole_rows)
+    return [name for name, is_class in zip(others, chosen, strict=True) if is_class]
+
+
+def _idle_logits(table: Table, labelled: list[str], others: list[str]) -> list[str]:
+    """No sum shows which of the `others` are classes without items, so a doubtful one is refused."""
+    if others and len(labelled) > 1:
+        output_checks.refuse_probabilities_as_logits(table.numbers(labelled), table.place)
+    for name in others:
+        if re.search("defer|reject|entropy|confiden|score|predict", name.casefold()):
+            raise InputError(
+                f'{table.place}: "{name}" does not look like a class. Remove it or, for a deferral score, write '
+                f'under [data]: columns = {{ defer = "{name}" }}'
+            )
+        if table.rows[name].astype(str).str.fullmatch(r"\d+").all():
+            raise InputError(
+                f'{table.place}: no item has the label "{name}", and its column holds only whole numbers, so it does '
+                "not look like a class. Remove the column or, if it is one, write its logits with a decimal point."
+            )
+    return others
 
 
 def _check_labels(items: pd.DataFrame, classes: list[str], place: str) -> None:
@@ -98,7 +141,7 @@ def _check_labels(items: pd.DataFrame, classes: list[str], place: str) -> None:
 
 def _normalised(values: NDArray[np.float64], table: Table) -> NDArray[np.float64]:
     sums, lowest = values.sum(axis=1), values.min(axis=1)
-    wrong = np.flatnonzero((np.abs(sums - 1) > SUM_TOLERANCE + 1e-9) | (lowest < 0))
+    wrong = np.flatnonzero(~sums_to_one(sums) | (lowest < 0))
     refuse_problems(
         table.place,
         [
@@ -112,4 +155,4 @@ def _normalised(values: NDArray[np.float64], table: Table) -> NDArray[np.float64
             for at in sorted(wrong, key=table.rows.index.__getitem__)
         ],
     )
-    return values / sums[:, None]
+    return np.divide(values, sums[:, None], out=values)

@@ -1,8 +1,12 @@
 """Finding the files that a study file or a table names."""
 
+# Paths are plain strings here, because over 100,000 small images pathlib takes longer than reading them does.
+# ruff: noqa: PTH110, PTH113, PTH114, PTH115, PTH118, PTH120, PTH122, PTH123, PTH208
+
+import os
 import unicodedata
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ml_core.errors import InputError
@@ -14,21 +18,82 @@ class Folder:
 
     base: Path
     fence: Path | None = None
+    _fenced: set[str] = field(default_factory=set, compare=False)  # folders that are known to lie inside
 
     def find(self, name: str) -> Path:
+        return Path(self.locate(name))
+
+    def locate(self, name: str) -> str:
         if "\0" in name:
             raise InputError(f"{name!r} is not a path. Correct it.")
-        path = self.base / name.replace("\\", "/")
-        if not name.isascii() and not path.exists():  # tables are read with é as one character, and a Mac makes it two
-            path = self.base / unicodedata.normalize("NFD", name).replace("\\", "/")
-        if self.fence and not path.resolve().is_relative_to(self._real_fence):
+        path = os.path.join(self.base, name.replace("\\", "/"))
+        if not name.isascii() and not os.path.exists(path):  # tables have é as one character, and a Mac makes it two
+            path = os.path.join(self.base, unicodedata.normalize("NFD", name).replace("\\", "/"))
+        if not self._is_inside(path):
             raise InputError(f'"{name}" lies outside the upload. Put the file in the zip, and use a relative path.')
         return path
 
-    @cached_property
-    def _real_fence(self) -> Path:
-        assert self.fence is not None
-        return self.fence.resolve()
-
     def beside(self, path: Path) -> "Folder":
         return Folder(path.parent, self.fence)
+
+    def walk(self) -> Iterator[str]:
+        """Every file below, as a relative path, through links too. A hidden folder is given as if it were a file."""
+        return self._walk("", ())
+
+    def _walk(self, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
+        here = os.path.realpath(self.locate(prefix))
+        if here in above:  # a link back up
+            return
+        with os.scandir(here) as found:
+            entries = [entry for entry in found if not is_litter(entry.name)]
+        for entry in entries:
+            name, is_hidden = prefix + entry.name, entry.name.startswith(".")
+            if entry.is_symlink() and not is_hidden and not os.path.exists(entry):
+                raise InputError(
+                    f'"{name}" is a link to "{os.readlink(entry)}", which does not exist. Mend or remove it.'
+                )
+            if entry.is_dir() and not is_hidden:
+                yield from self._walk(f"{name}/", (*above, here))
+            else:
+                yield name
+
+    def _is_inside(self, path: str) -> bool:
+        if self.fence is None:
+            return True
+        folder, name = os.path.split(path)
+        if name in ("", ".", "..") or os.path.islink(path):
+            return Path(path).resolve().is_relative_to(self.fence.resolve())
+        if folder not in self._fenced and Path(folder).resolve().is_relative_to(self.fence.resolve()):
+            self._fenced.add(folder)
+        return folder in self._fenced
+
+
+def is_litter(name: str) -> bool:
+    """What operating systems and office programs leave in folders."""
+    return name in ("__MACOSX", "Thumbs.db", "desktop.ini") or name.startswith(("._", ".DS_Store", "~$"))
+
+
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def read_file(path: str) -> bytes | None:
+    """None if it is not a file. Opening a pipe or a device could wait for ever."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+def files_beside(paths: list[str]) -> Iterator[str]:
+    """What is in the folders that hold `paths`."""
+    for folder in {os.path.dirname(path) for path in paths}:
+        yield from (os.path.join(folder, name) for name in os.listdir(folder or ".") if not is_litter(name))
+
+
+def others_than(used: list[str], paths: Iterator[str], start: Path) -> list[str]:
+    """Those of `paths` that are not `used`, however each is written, relative to the folder `start`."""
+    others = set(paths).difference(used)
+    if others:
+        others = set(map(os.path.abspath, others)).difference(map(os.path.abspath, used))
+    return sorted(os.path.relpath(path, start).replace(os.sep, "/") for path in others)

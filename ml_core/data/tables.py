@@ -1,25 +1,23 @@
-"""The one reader of tables, as people and spreadsheets save them."""
+"""The one reader of tables, as people, spreadsheets and programs save them."""
 
-import csv
-import io
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import union_categoricals
 
-from ml_core.data.dialects import find_header, find_quoting
-from ml_core.data.workbooks import sheet_as_text
+from ml_core.data import records
+from ml_core.data.columns import MAX_FOUND, columns_line, found, headings_for
+from ml_core.data.delimited import read_delimited, read_workbook
+from ml_core.data.dialects import Header, Spelling
+from ml_core.data.input_files import Account, AnyFile, Columns, InputFile, as_input, form_of, is_archive
 from ml_core.errors import MAX_LISTED, InputError, refuse_problems, suggestion
-from ml_core.options import read_text
 
-CHUNK_ROWS = 50_000
+READERS = {".xlsx": read_workbook, **dict.fromkeys(records.FORMS, records.read_records)}
+FORMS = {".csv", ".tsv", ".txt", *READERS}
 
 
 @dataclass(frozen=True)
@@ -28,14 +26,40 @@ class Table:
 
     place: str
     rows: pd.DataFrame
+    account: Account = field(default_factory=Account)
+    columns: Columns | None = None  # the study file's, where it could rename these
+    renamed: Mapping[str, str] = field(default_factory=dict)  # each of our names that the file has another for
+
+    @property
+    def headings(self) -> list[str]:
+        """As the file has them."""
+        return list(dict.fromkeys(self.renamed.get(name, name) for name in self.rows.columns))
+
+    def with_rows(self, rows: pd.DataFrame) -> "Table":
+        return replace(self, rows=rows)
 
     def require(self, *columns: str) -> None:
-        found = ", ".join(list(self.rows.columns)[:8])
-        remedy = "Add it." if self.rows.shape[1] > 1 else "Add it, and separate cells by commas, semicolons or tabs."
-        refuse_problems(
-            self.place,
-            [f'has no "{name}" column (found: {found}). {remedy}' for name in columns if name not in self.rows],
-        )
+        if missing := [name for name in columns if name not in self.rows]:
+            raise InputError(f"{self.place}: {self.lacks(missing)}")
+
+    def lacks(self, missing: Sequence[str]) -> str:
+        """Says that these columns are not there, which are, and what to do."""
+        names = " or ".join(f'"{name}"' for name in missing[:MAX_LISTED])
+        problem = f"has no {names} column ({found(self.headings)})."
+        if len(self.headings) == 1:
+            return f"{problem} Add it, and separate cells by commas, semicolons or tabs."
+        if self.columns is None:
+            return f"{problem} Add it."
+        line = columns_line(missing[:MAX_LISTED], self.headings, self.columns)
+        return f"{problem} If it has another name for that, write under [data]: {line}"
+
+    def note_ignored(self, columns: Iterable[str]) -> None:
+        names = [self.renamed.get(name, name) or "the first, which has no name" for name in columns]
+        self.account.count(self.place, "columns ignored", names, listed=MAX_FOUND)
+
+    def note_rows(self, what: str, cells: pd.Series) -> None:
+        """Count rows that are not used, each by its number and one of its `cells`."""
+        self.account.count(self.place, what, [f'row {row} "{cell}"' for row, cell in cells.items()])
 
     def blanks(self, column: str) -> list[str]:
         return [f"row {row}: {column} is blank. Fill it in." for row in self.rows.index[self.rows[column] == ""]]
@@ -64,14 +88,17 @@ class Table:
         rows = self.rows[self.rows[column] != ""]
         wanted, values = pd.Index(keys), rows[column]
         positions = pd.Index(values).get_indexer(wanted)
+        spare = values[~np.isin(np.arange(len(values)), positions)]
         if len(missing := wanted[positions < 0]):
-            spare = values[~values.isin(wanted)]
             hints = {bare_key(value): f'Row {row} has "{value}": spell the two alike.' for row, value in spare.items()}
             refuse_problems(
                 self.place,
                 [f'has no row for the {kind} "{key}". {hints.get(bare_key(key), "Add one.")}' for key in missing],
             )
-        return Table(self.place, rows.iloc[positions])
+        self.note_rows(f"rows that match no {kind}", spare)
+        blank = [f"row {row}" for row in self.rows.index.difference(rows.index)]
+        self.account.count(self.place, f"rows with a blank {column}", blank)
+        return self.with_rows(rows.iloc[positions])
 
     def numbers(self, columns: Sequence[str], *, allow_blank: bool = False) -> NDArray[np.float64]:
         """`columns` as an array (rows, columns), with NaN for blanks. A decimal comma reads as a point."""
@@ -79,7 +106,7 @@ class Table:
         problems = []
         for position, name in enumerate(columns):
             cells = self.rows[name]
-            result[:, position] = cells if pd.api.types.is_numeric_dtype(cells) else cells.map(_number)
+            result[:, position] = self.numbers_or_nan(name)
             wrong = ~np.isfinite(result[:, position])
             if allow_blank:
                 wrong &= ~cells.isin(["", "NA", "NaN", "nan"]).to_numpy()
@@ -89,6 +116,10 @@ class Table:
             ]
         refuse_problems(self.place, problems or self._ambiguous_commas(columns))
         return result
+
+    def numbers_or_nan(self, column: str) -> NDArray[np.float64]:
+        cells = self.rows[column]
+        return np.asarray(cells if pd.api.types.is_numeric_dtype(cells) else cells.map(_number), float)
 
     def _ambiguous_commas(self, columns: Sequence[str]) -> list[str]:
         """Cells such as 8,406, unless another such as 0,5 shows that the file's comma is its decimal point."""
@@ -106,51 +137,40 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    source: AnyFile,
     *,
     expect: Collection[str],
     text: Collection[str] | None = None,
+    reads_others: bool = False,
     compact: bool = False,
     allow_empty: bool = False,
 ) -> Table:
-    """Read a table separated by commas, semicolons or tabs, or the first sheet of an .xlsx file to hold one.
+    """Read text separated by commas, semicolons or tabs, an .xlsx file, JSON, JSON Lines or Parquet.
 
-    The header is the first row that holds one of `expect`; those names are matched whatever their case. Columns in
-    `text` (by default all) and columns without a name stay text, so "NA" and "007" are kept. Blank rows are dropped.
+    The header is the first row that holds one of `expect`; those names are matched whatever their case, or by the
+    study file's `columns`. Other columns are counted as ignored, unless the caller `reads_others`. Columns in `text`
+    (by default all) and columns without a name stay text, so "NA" and "007" are kept. Blank rows are dropped.
     `compact` holds text as categories, for long tables that repeat their cells; it needs every column to be text.
     """
-    try:
-        content = _content(path, expect)
-        header = find_header(content, expect)
-        names = header.names
-        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-            raise InputError(f'{path.name}: two columns are called "{repeated[0]}". Rename or remove one.')
-        worded = [at for at, name in enumerate([*names, ""]) if text is None or name in text or not name]
-        rows = pd.read_csv(
-            io.BytesIO(content.encode()),
-            sep=header.separator,
-            skiprows=header.titles + 1,
-            header=None,
-            names=range(len(names) + 1),  # the spare column catches cells beyond the header
-            dtype=dict.fromkeys(worded, object if compact else str),
-            quoting=find_quoting(content, header.separator, path.name),
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            chunksize=CHUNK_ROWS if compact else None,
-        )
-        if compact:
-            rows = _as_categories(rows)
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(
-            f"{path.name}: cannot be read as a table ({str(error).strip()}). It needs a header row, and the same "
-            "number of cells in every row, separated by commas, semicolons or tabs."
-        ) from None
-    rows = _tidy(rows, names, first_row=header.titles + 2, place=path.name)
+    file = as_input(source)
+    if is_archive(file.path):
+        raise InputError(f"{file.name}: is an archive, not a table. Unpack it, and name what it holds.")
+    if "id" in expect:
+        file.require_item_ids()
+    columns = {ours: names for ours, names in (file.columns or {}).items() if ours in expect}
+    spelling = Spelling([*(name for names in columns.values() for name in names), *expect])
+    if text is not None:
+        text = {*text, *(spelling.known(name) or name for ours in text for name in columns.get(ours, []))}
+    header, cells = READERS.get(form_of(file.path), read_delimited)(file, spelling, text=text, compact=compact)
+    _check_header(header, cells, file.name)
+    rows = _tidy(cells, header, file)
     if rows.empty and not allow_empty:
-        raise InputError(f"{path.name}: has a header but no rows. Add some.")
-    return Table(path.name, rows)
+        raise InputError(f"{file.name}: has a header but no rows. Add some.")
+    file.account.headings.update(header.names)
+    table = _renamed(Table(file.name, rows, file.account, file.columns), headings_for(columns, header.names))
+    if not reads_others:
+        table.note_ignored(name for name in table.rows.columns if name not in expect)
+    return table
 
 
 def bare_key(key: str) -> str:
@@ -164,50 +184,57 @@ def map_cells(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes[cells.cat.codes], names), cells.index, name=cells.name)
 
 
-def _content(path: Path, expect: Collection[str]) -> str:
-    is_workbook = path.suffix.lower() == ".xlsx"
-    content = sheet_as_text(path, lambda sheet: find_header(sheet, expect).expected) if is_workbook else read_text(path)
-    content = content.replace("\0", "")  # fixed-width exports pad with it, and PostgreSQL cannot store it
-    if not content or content.isspace():
-        raise InputError(f"{path.name}: is empty. It needs a header row, and rows below it.")
-    return unicodedata.normalize("NFC", content)
+def _check_header(header: Header, cells: pd.DataFrame, place: str) -> None:
+    if header.separator and not header.expected and _is_data(header.names, cells):
+        raise InputError(
+            f"{place}: has no header: its first row ({', '.join(header.names)[:80]}) looks like the rest. Add a row "
+            "above it that names the columns."
+        )
+    if repeated := [name for name, count in Counter(header.names).items() if name and count > 1]:
+        raise InputError(f'{place}: two columns are called "{repeated[0]}". Rename or remove one.')
 
 
-def _as_categories(chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Asked for categories directly, pandas would read "007" as the number 7."""
-    parts = [
-        pd.DataFrame({at: pd.Categorical.from_codes(*pd.factorize(chunk[at].to_numpy())) for at in chunk}, chunk.index)
-        for chunk in chunks
-    ]
-    columns = {at: union_categoricals([part[at] for part in parts], sort_categories=True) for at in parts[0]}
-    return pd.DataFrame(columns, index=parts[0].index.append([part.index for part in parts[1:]]))
+def _is_data(names: list[str], cells: pd.DataFrame) -> bool:
+    """A heading is no fraction or file name, and does not come again in its own column."""
+    return any(
+        re.search(r"\d\.\d|\.(png|jpe?g)$", name, re.IGNORECASE) or (cells[at] == name).any()
+        for at, name in enumerate(names)
+        if name
+    )
 
 
-def _tidy(rows: pd.DataFrame, names: list[str], *, first_row: int, place: str) -> pd.DataFrame:
-    if not isinstance(rows.index, pd.RangeIndex):  # pandas takes surplus cells of the first row for an index
-        raise InputError(f"{place}: row {first_row} has more cells than the header. Quote cells that hold a comma.")
-    rows.index += first_row
-    worded = [at for at in rows if not pd.api.types.is_numeric_dtype(rows[at])]
+def _tidy(rows: pd.DataFrame, header: Header, file: InputFile) -> pd.DataFrame:
+    names, place = header.names, file.name
+    worded = [at for at, kind in rows.dtypes.items() if kind in ("str", "category")]
     for at in worded:
         rows[at] = map_cells(rows[at], str.strip) if rows[at].dtype == "category" else rows[at].str.strip()
-    if len(worded) == rows.shape[1]:
+    if len(worded) == len(names) > 0:
         blank = np.all([rows[at] == "" for at in rows], axis=0)
         repeats_header = np.all([rows[at] == name for at, name in enumerate(names)], axis=0)  # two files were joined
+        file.account.count(place, "rows that repeat the header", [f"row {row}" for row in rows.index[repeats_header]])
         rows = rows[~blank & ~repeats_header]
-    refuse_problems(
-        place,
-        [
-            f"row {row} has more cells than the header. Quote cells that hold a comma."
-            for row in rows.index[rows[len(names)] != ""]
-        ],
-    )
+    titles = [f'"{title[:40]}"' for line in header.titles if (title := line.strip(f' "{header.separator}'))]
+    file.account.count(place, "rows above the header", titles)
     # A nameless first column may hold row names; any other is what a spreadsheet left behind.
-    kept = [at for at, name in enumerate(names) if name or at == 0]
-    return rows[kept].set_axis([names[at] for at in kept], axis=1)
+    nameless = [at for at, name in enumerate(names) if not name and at > 0]
+    filled = [f"column {at + 1}" for at in nameless if (rows[at] != "").any()]
+    file.account.count(place, "columns ignored, since they have no name", filled)
+    rows = rows.drop(columns=nameless)
+    return rows.set_axis([names[at] for at in rows.columns], axis=1)
+
+
+def _renamed(table: Table, chosen: dict[str, str]) -> Table:
+    """One column may serve as two of ours. A column that has our name but is not the one meant steps aside."""
+    renamed = {ours: theirs for ours, theirs in chosen.items() if ours != theirs}
+    rows = table.rows.drop(columns=list(set(renamed.values())))
+    rows = rows.rename(columns={ours: f"original_{ours}" for ours in renamed})
+    for ours, theirs in renamed.items():
+        rows[ours] = table.rows[theirs]
+    return replace(table, rows=rows, renamed=renamed)
 
 
 def _number(cell: str) -> float:
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
+    except (ValueError, TypeError):
         return np.nan

@@ -13,8 +13,8 @@ from ml_core.errors import InputError
 MAX_BYTES = 2**31
 
 
-def sheet_as_text(path: Path, wanted: Callable[[str], object]) -> str:
-    """The first sheet that is `wanted`, or else the very first, separated by tabs."""
+def sheet_as_text(path: Path, wanted: Callable[[str], object]) -> tuple[str, list[str]]:
+    """The first sheet that is `wanted`, or else the very first, separated by tabs, and the names of the others."""
     from openpyxl import load_workbook  # slow to import, and most tables are not workbooks
 
     try:
@@ -22,7 +22,10 @@ def sheet_as_text(path: Path, wanted: Callable[[str], object]) -> str:
             if sum(member.file_size for member in packed.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_BYTES // 2**30} GB")
         with closing(load_workbook(path, read_only=True, data_only=True)) as workbook:
-            return next(filter(wanted, map(_text, workbook.worksheets)), None) or _text(workbook.worksheets[0])
+            sheets = workbook.worksheets
+            texts = ((sheet, _text(sheet)) for sheet in sheets)
+            chosen, text = next((pair for pair in texts if wanted(pair[1])), None) or (sheets[0], _text(sheets[0]))
+            return text, [sheet.title for sheet in sheets if sheet is not chosen]
     except (OSError, ValueError, KeyError, IndexError, SyntaxError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path.name}: cannot be read as a workbook ({error}). Save it as .xlsx or as CSV UTF-8."

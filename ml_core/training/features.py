@@ -12,7 +12,7 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from ml_core.data.images import ImageArchive
+from ml_core.data.image_archive import ImageArchive
 from ml_core.progress import Progress
 from ml_core.training.hardware import Hardware
 from ml_core.training.locks import holding
@@ -35,7 +35,7 @@ def cached_features(plan: Plan, hardware: Hardware, progress: Progress) -> NDArr
             missing &= ~pd.Index(plan.digests).duplicated()
             if missing.any():
                 _compute(plan, missing, folder, hardware, progress)
-        features, _ = _look_up(folder, plan.digests)
+            features, _ = _look_up(folder, plan.digests)
     return features
 
 

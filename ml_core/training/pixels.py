@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ml_core.data.images import ImageArchive
+from ml_core.data.image_archive import ImageArchive
 from ml_core.data.threads import map_images
 from ml_core.errors import InputError
 from ml_core.progress import Progress

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from ml_core.data.images import ImageArchive
+from ml_core.data.image_archive import ImageArchive
 from ml_core.deferral.losses import DeferralLoss
 from ml_core.errors import InputError
 from ml_core.progress import Progress

@@ -199,7 +199,7 @@ def _kind(options: type[Options], key: str) -> tuple[str, list[str]]:
     annotation: Any = options.model_fields[key].annotation
     schema = TypeAdapter(annotation).json_schema()
     forms = [form for form in schema.get("anyOf", [schema]) if form.get("type") != "null"]
-    if len(forms) > 1 or "type" not in forms[0]:
+    if len(forms) > 1 or forms[0].get("type", "object") == "object":
         return "mixed", []
     if forms[0]["type"] == "boolean" or "enum" in forms[0]:
         return "choice", forms[0].get("enum", ["true", "false"])

@@ -3,8 +3,9 @@ from typing import Any
 from django import forms
 from django.core.validators import FileExtensionValidator
 from unfold.widgets import UnfoldAdminFileFieldWidget as FileWidget
+from unfold.widgets import UnfoldAdminTextareaWidget as TextWidget
 
-from studyapp.building.uploads import ROLES
+from studyapp.building.uploads import DATA_HELP, ROLES
 from studyapp.participation.simulation import MAX_SIMULATED
 
 
@@ -19,6 +20,10 @@ class FilesForm(forms.Form):
                 self.fields[role] = forms.FileField(
                     label=label, help_text=help_text, required=role == "items", widget=FileWidget
                 )
+        if not amending:
+            self.fields["data"] = forms.CharField(
+                label="Lines of [data] (optional)", help_text=DATA_HELP, required=False, widget=TextWidget({"rows": 3})
+            )
 
 
 class StudyZipForm(forms.Form):

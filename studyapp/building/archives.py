@@ -1,28 +1,32 @@
-"""Unpacking an uploaded zip, and finding what it holds."""
+"""Unpacking an uploaded zip."""
 
 import shutil
+import stat
 import unicodedata
 import zipfile
 import zlib
 from pathlib import Path
 
+from ml_core.data.input_files import is_archive
+from ml_core.data.paths import is_litter
 from ml_core.errors import InputError
-from ml_core.progress import Progress
+from ml_core.progress import Progress, reported
 
 MAX_UNPACKED_BYTES = 50 * 2**30
 MAX_MEMBERS = 2_100_000
 COPIES_ON_DISK = 3  # unpacked, in the snapshot, and in storage
-ITEM_FILES = {".csv", ".tsv", ".txt", ".xlsx", ".npz"}
 
 
 def unpack(path: Path, folder: Path, progress: Progress) -> None:
     """zipfile keeps every name inside the folder, makes no links, and stops a member at the size that it declares."""
+    if is_archive(path) and path.suffix.lower() != ".zip":
+        raise InputError(f"{path.name}: is an archive, but not a zip. Unpack it, and zip what it holds.")
     try:
         with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:  # a Mac does not mark its names as UTF-8
             members = [member for member in archive.infolist() if not _is_litter(member.filename)]
             _check_size(members, path.name, folder.parent)
-            for done, member in enumerate(members):
-                progress("Unpacking", done / len(members))
+            _refuse_links(members, path.name)
+            for member in reported(members, len(members), "Unpacking", progress):
                 member.filename = unicodedata.normalize("NFC", member.filename).replace("\\", "/")
                 archive.extract(member, folder)
     except UnicodeDecodeError:
@@ -34,7 +38,17 @@ def unpack(path: Path, folder: Path, progress: Progress) -> None:
 
 
 def _is_litter(name: str) -> bool:
-    return any(part == "__MACOSX" or part.startswith(("._", ".DS_Store", "~$")) for part in name.split("/"))
+    return any(map(is_litter, name.split("/")))
+
+
+def _refuse_links(members: list[zipfile.ZipInfo], place: str) -> None:
+    """A link would be unpacked as a small file, and what it leads to would be missed."""
+    for member in members:
+        if stat.S_ISLNK(member.external_attr >> 16):
+            raise InputError(
+                f'{place}: "{member.filename}" is a link, and links in an upload are never followed. Zip the files '
+                "that it leads to in its place, as `zip -r` does."
+            )
 
 
 def _check_size(members: list[zipfile.ZipInfo], place: str, disk: Path) -> None:
@@ -56,24 +70,3 @@ def study_file_in(folder: Path) -> Path:
         names = ", ".join(path.name for path in found) or "none"
         raise InputError(f"The zip must hold exactly one study file (.toml), and it has: {names}.")
     return found[0]
-
-
-def items_in(folder: Path) -> Path:
-    """The table of items or, where there is none, the folder of class folders."""
-    entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    tables = [path for path in entries if path.is_file() and path.suffix.lower() in ITEM_FILES]
-    folders = [path for path in entries if path.is_dir()]
-    named = [path for path in tables if path.stem.casefold() == "items"]
-    tables = named or [path for path in tables if path.suffix.lower() != ".txt"]  # any other .txt is a read-me
-    if len(tables) > 1:
-        raise InputError(
-            f"The zip holds several tables ({', '.join(sorted(path.name for path in tables))}). Call one items."
-        )
-    if tables:
-        return tables[0]
-    return (
-        items_in(folders[0])
-        if len(folders) == 1
-        and any(path.is_dir() or path.suffix.lower() in ITEM_FILES for path in folders[0].iterdir())
-        else folder
-    )

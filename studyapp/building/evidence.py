@@ -23,8 +23,7 @@ class Prepared:
 
 
 def evidence_prepare(run: Run, design: Design, sources: Sources) -> Prepared:
-    if sources.items_name != design.data.items:
-        raise InputError(f'data.items: "{design.data.items}" is not among the uploaded files. Upload it.')
+    _check_texts(design, sources)
     splits = _split(design, sources)
     training = Training(run, sources, splits, design.seed)
     run.progress("Reading the data", 0)
@@ -32,8 +31,20 @@ def evidence_prepare(run: Run, design: Design, sources: Sources) -> Prepared:
     tuning, calibration, study = (
         cases.only(np.isin(splits.held_out, rows)) for rows in (splits.tuning, splits.calibration, splits.study)
     )
-    evidence = Evidence(classes, tuning, calibration, study, design.seed, sources.path, training=answers)
+    evidence = Evidence(classes, tuning, calibration, study, design.seed, sources.file, training=answers)
     return Prepared(splits, evidence, training.model)
+
+
+def _check_texts(design: Design, sources: Sources) -> None:
+    if sources.images:
+        return
+    if design.trains:
+        raise InputError(
+            "model: the items are texts, and Setwise trains networks only on images, so it needs your own model's "
+            "outputs. Give them as probabilities or logits, in place of network."
+        )
+    if design.trials.examples or design.trials.example_items:
+        raise InputError("trials: the items are texts, and examples are pictures. Remove examples and example_items.")
 
 
 def _split(design: Design, sources: Sources) -> Splits:
@@ -42,7 +53,8 @@ def _split(design: Design, sources: Sources) -> Splits:
     named = [*(trials.items if isinstance(trials.items, list) else []), *trials.example_items]
     splits = assign_splits(items, seed=design.seed, training=design.trains, reserved=named)
 
-    known, usable = set(items.id), set(items.id.iloc[splits.study]) | (set(items.id) & set(trials.example_items))
+    known = set(items.id[items.id.isin(named)])
+    usable = known.intersection([*items.id.iloc[splits.study].tolist(), *trials.example_items])
     refuse_problems(
         "trials",
         [
@@ -61,6 +73,4 @@ def _split(design: Design, sources: Sources) -> Splits:
             f"calibration's {len(splits.calibration):,}, but each participant needs {needed}. "
             "Add items, or lower trials.count."
         )
-    if not sources.images and (design.trains or trials.examples or trials.example_items):
-        raise InputError("The items are texts, and model.network and trials.examples need images. Remove those keys.")
     return Splits(splits.train, splits.tuning, splits.calibration, study, splits.duplicates)

@@ -1,28 +1,17 @@
-"""The pool of items that participants see: their rows, their image files, and any list that everyone shares."""
+"""The pool of items that participants see: their rows, and any list that everyone shares."""
 
-import secrets
 from collections.abc import Mapping
 
 import numpy as np
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
 from ml_core.advice import Advice, Evidence, difficulty
-from ml_core.data.images import MAX_STIMULUS_SIDE, ImageArchive, encode_stimulus
-from ml_core.data.sources import Sources
-from ml_core.data.threads import map_images
 from ml_core.errors import InputError
 from ml_core.item_lists import stratified_lists
-from ml_core.progress import Progress
 from ml_core.seeds import stream
-from studyapp import storage
-from studyapp.building.evidence import Prepared
 from studyapp.design.definition import Design
 from studyapp.design.protocol import PUBLISHED_DEFERRED_SHARE
-from studyapp.models import Item, Version
-
-EXAMPLE_SIDE = 128
+from studyapp.models import Item
 
 
 def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice]) -> list[Item]:
@@ -94,47 +83,3 @@ def _published_selection(
     return np.concatenate(
         [rng.choice(np.flatnonzero(eligible), wanted, replace=False) for eligible, wanted in groups.values()]
     )
-
-
-def stimuli_store(
-    version: Version, items: list[Item], rows: NDArray[np.intp], sources: Sources, progress: Progress
-) -> None:
-    """Give each item its stimulus: its text, or the address of a clean copy of its image."""
-    if images := sources.images:
-        files = map_images(lambda row: encode_stimulus(images.open(row, MAX_STIMULUS_SIDE)), rows)
-        stimuli = storage.for_each(lambda file: _publish(version, *file), files)
-    else:
-        stimuli = sources.items.text.iloc[rows]
-    for done, (item, stimulus) in enumerate(zip(items, stimuli, strict=True)):
-        progress("Preparing the items", done / len(items))
-        item.stimulus = stimulus
-
-
-def examples_store(version: Version, design: Design, prepared: Prepared, sources: Sources) -> dict[str, str]:
-    """An example picture for each label, never one that can be a trial."""
-    rows: dict[str, int] = {}
-    if design.trials.examples:
-        evidence, splits = prepared.evidence, prepared.splits
-        spare = np.concatenate([splits.tuning, splits.calibration])
-        sureness = np.concatenate(
-            [
-                cases.probabilities[np.arange(len(cases.labels)), cases.labels]
-                for cases in (evidence.tuning, evidence.calibration)
-            ]
-        )
-        surest_last = np.concatenate([splits.train, spare[np.argsort(sureness, kind="stable")]])
-        rows = dict(zip(sources.items.label.iloc[surest_last], surest_last, strict=True))
-    chosen = sources.items[sources.items.id.isin(design.trials.example_items)]
-    rows |= dict(zip(chosen.label, chosen.index, strict=True))
-    return {label: _publish(version, *_thumbnail(sources.images, row)) for label, row in rows.items() if sources.images}
-
-
-def _thumbnail(images: ImageArchive, row: int) -> tuple[bytes, str]:
-    image = images.open(row, EXAMPLE_SIDE)
-    image.thumbnail((EXAMPLE_SIDE, EXAMPLE_SIDE))
-    return encode_stimulus(image)
-
-
-def _publish(version: Version, content: bytes, suffix: str) -> str:
-    """The name is random, since anything derived from the item could give its label away."""
-    return "/" + default_storage.save(f"{version.stimuli_folder}/{secrets.token_hex(12)}{suffix}", ContentFile(content))

@@ -26,7 +26,7 @@ def build_from_file(path: Path, *, owner: User, here: bool, progress: Progress, 
     write = partial(
         Sources.gather,
         origin=Folder(path.parent, fence),
-        items=design.data.items,
+        items=design.data,
         files=design.files(),
         progress=progress,
     )

@@ -10,13 +10,13 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from ml_core.data.paths import Folder
 from ml_core.data.sources import Sources
 from ml_core.errors import InputError
 from studyapp import storage
 from studyapp.building import archives
 from studyapp.building.datasets import dataset_open, dataset_store, datasets_prune
 from studyapp.building.submission import build_from_file
+from studyapp.building.uploaded_data import OUTPUTS, data_keys, uploaded_data
 from studyapp.jobs.queueing import job_submit
 from studyapp.jobs.running import Interrupted, Run
 from studyapp.models import Dataset, Job
@@ -24,21 +24,27 @@ from studyapp.models import Dataset, Job
 # What each uploaded file can be, besides a whole study.
 ROLES = {
     "items": "A zip of class folders (cat/1.png), a zip of a table (id, image, label) with its images, "
-    "or a table of texts (id, text, label).",
+    "a table of texts (id, text, label), or an .npz or Parquet file of images.",
     "probabilities": "Your model's outputs: id, then a column a class. Without them, a study trains its own model.",
     "logits": "The same, before the softmax, in place of probabilities.",
     "expert": "People's answers (id, label), from which a model learns when to defer.",
     "dissimilarity": "For RCPS-LD: a square table of distances between the classes, or their hierarchy.",
     "other": "A table that a design can name, such as costs or sets to import.",
 }
-OUTPUTS = {"probabilities", "logits"}
+DATA_HELP = (
+    'Where your files have names of their own, such as columns = { id = "image_name", label = "category" } and '
+    'image = "images/{id}.jpg", one on each line.'
+)
 
 
-def upload_submit(
-    offered: Mapping[str, File | None], *, owner: User, name: str = "", amends: Dataset | None = None
-) -> Job:
-    """`offered` is {"study": a zip}, or files by role. With `amends`, they are added to a copy of that data set."""
-    files = {role: file for role, file in offered.items() if file}
+def upload_submit(offered: Mapping[str, Any], *, owner: User, name: str = "", amends: Dataset | None = None) -> Job:
+    """`offered` is {"study": a zip}, or files by role with, as "data", the text of any keys of [data].
+
+    With `amends`, the files are added to a copy of that data set.
+    """
+    files = {role: file for role, file in offered.items() if isinstance(file, File)}
+    lines = offered.get("data") or ""
+    data_keys(lines)
     if files.keys() >= OUTPUTS:
         raise InputError("Upload probabilities or logits, not both.")
     if not files or not (amends or files.keys() & {"items", "study"}):
@@ -50,9 +56,8 @@ def upload_submit(
         own = Path(str(file.name)).name[-100:]
         names[role] = f"{role}-{own}" if own in names.values() else own
     title = name or (amends.name if amends else "") or Path(next(iter(names.values()))).stem
-    return job_submit(
-        "import", owner=owner, dataset=amends, arguments={"folder": folder, "files": names, "name": title}
-    )
+    arguments = {"folder": folder, "files": names, "name": title, "data": lines}
+    return job_submit("import", owner=owner, dataset=amends, arguments=arguments)
 
 
 def import_job(run: Run) -> None:
@@ -83,14 +88,9 @@ def _import_data(run: Run, local: Path, names: dict[str, str]) -> None:
     roles, earlier = {role: name for role, name in names.items() if role != "items"}, run.job.dataset
     dataset = Dataset(owner=run.job.owner, name=run.job.arguments["name"], roles=roles)
     if "items" in names:
-        items = local / names["items"]
-        if items.suffix.lower() == ".zip":
-            archives.unpack(items, local / (items.stem.strip(".") or "items"), run.progress)
-            items = archives.items_in(local / (items.stem.strip(".") or "items"))
-        name = items.relative_to(local).as_posix()
-        write = partial(
-            Sources.gather, origin=Folder(local, local), items=name, files=roles.values(), progress=run.progress
-        )
+        found = uploaded_data(local, names["items"], roles, run.job.arguments.get("data", ""), run.progress)
+        dataset.roles, files = found.roles, [*found.roles.values(), *found.other_files]
+        write = partial(Sources.gather, origin=found.origin, items=found.data, files=files, progress=run.progress)
     else:
         assert earlier is not None
         replaced = roles.keys() | (OUTPUTS if roles.keys() & OUTPUTS else set())

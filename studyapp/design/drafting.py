@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import tomlkit
 from django.conf import settings
@@ -40,12 +41,22 @@ def templates() -> dict[str, Template]:
 def from_template(template: Template, dataset: Dataset) -> str:
     document = tomlkit.parse(template.source)
     document["name"] = unused_name(slugify(dataset.name) or "study")
-    document["data"] = {"items": dataset.summary["items_name"]}
+    document["data"] = _data_table(dataset)
     document["model"] = model_for(dataset, train=False)
     for condition in document["conditions"]:
         if "dissimilarity" in condition:
             condition["dissimilarity"] = dataset.roles.get("dissimilarity", EMBEDDINGS)
     return tomlkit.dumps(document)
+
+
+def _data_table(dataset: Dataset) -> dict[str, Any]:
+    """The [data] table that the items were read with."""
+    data = {"items": dataset.summary["items_name"]} | dataset.summary.get("data", {})
+    if "columns" in data:
+        columns = tomlkit.inline_table()
+        columns.update({ours: names[0] if len(names) == 1 else names for ours, names in data["columns"].items()})
+        data["columns"] = columns
+    return data
 
 
 def model_for(dataset: Dataset, *, train: bool) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from studyapp.models import Version
 
 LISTED_DUPLICATES = 5
+LISTED_CLASSES = 200
 
 
 def build_summary(version: Version) -> str:
@@ -13,6 +14,8 @@ def build_summary(version: Version) -> str:
     width = max(len("Condition"), *map(len, diagnostics["conditions"]))
     lines = [
         f"Built {version}: {len(build['classes']):,} classes; {splits} items.",
+        *_inputs(build),
+        "",
         f"The model is right on {diagnostics['top1_accuracy']:.1%} of the study's items.",
         "",
         f"  {'Condition':<{width}}  Promised  Coverage  Set size  Deferred",
@@ -29,6 +32,18 @@ def build_summary(version: Version) -> str:
     notes = [*_duplicates(build["duplicates"]), *diagnostics["notes"]]
     notes += version.concerns
     return "\n".join([*lines, "", *(f"Note: {note}" for note in notes)]).rstrip()
+
+
+def _inputs(build: dict) -> list[str]:
+    counts = build["class_counts"]
+    if len(counts) > LISTED_CLASSES:
+        counts = sorted(counts, key=lambda pair: pair[1])[:LISTED_CLASSES]
+    classes = ", ".join(f"{name} ({count:,})" for name, count in counts)
+    which = "Classes" if len(counts) == len(build["classes"]) else "The smallest classes (the admin lists them all)"
+    notes = build["input_notes"]
+    if not notes:
+        return [f"{which}: {classes}.", "Every file, row and column was used."]
+    return [f"{which}: {classes}.", "Not used as given:", *(f"  - {note}" for note in notes)]
 
 
 def _duplicates(groups: list[dict]) -> list[str]:

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ml_core.data.images import decode, encode_stimulus, pixel_digest
+from ml_core.data.images import Picture, decode
+from ml_core.data.stimuli import stimulus
+
+
+def pixel_digest(image):
+    return Picture(image).digest()
 
 
 def saved(image, kind, **options):
@@ -30,7 +35,7 @@ def test_a_picture_looks_the_same_whatever_its_file_holds(image, kind, colour):
 def test_a_photograph_is_turned_upright_shrunk_and_stripped():
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x010E: "a secret cat"})
-    content, suffix = encode_stimulus(decode(saved(Image.new("RGB", (2048, 512)), "JPEG", exif=exif, comment="secret")))
+    content, suffix = stimulus(saved(Image.new("RGB", (2048, 512)), "JPEG", exif=exif, comment="secret"))
     assert (Image.open(io.BytesIO(content)).size, suffix, b"secret" in content) == ((256, 1024), ".jpg", False)
 
 

@@ -84,7 +84,7 @@ def test_people_who_borrow_human_answers_still_differ_in_skill(tmp_path):
     ("text", "message"),
     [
         ("id,label\na,catt\n", 'row 2: unknown label "catt". Did you mean "cat"'),
-        ("id,label\nz,cat\n", "none of its ids"),
+        ("id,label\nz,cat\n", "no answer about any item"),
         ("id,label\na,cat\n", 'no answer to any item of the class "dog"'),
         ("id,answer\na,cat\n", 'no "label" column'),
     ],

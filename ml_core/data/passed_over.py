@@ -1,0 +1,38 @@
+"""The files that came with the items and were not read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ml_core.data import images
+from ml_core.data.input_files import Account
+from ml_core.data.paths import Folder, files_beside, others_than, suffix_of
+
+
+def note_passed_over(items: str, origin: Folder, used: list[str], account: Account) -> None:
+    by_reason = defaultdict(list)
+    for name in others_than(used, _offered(items, origin, used), origin.base):
+        by_reason[_reason(name)].append(name)
+    for reason, names in by_reason.items():
+        account.count("Files passed over", reason, names)
+
+
+def _offered(items: str, origin: Folder, used: list[str]) -> Iterator[str]:
+    """All of an upload, or else all of a folder of items, or else the images in the folders that a table draws on."""
+    whole = origin.fence or origin.find(items)
+    if whole.is_dir():
+        paths = (f"{whole}/{name}" for name in Folder(whole, origin.fence).walk())
+        return (path for path in paths if not path.endswith(".toml"))
+    pictures = [path for path in used if _is_picture(path)]
+    return filter(_is_picture, files_beside(pictures))
+
+
+def _is_picture(path: str) -> bool:
+    return suffix_of(path) in images.suffixes()
+
+
+def _reason(name: str) -> str:
+    if any(part.startswith(".") and part != ".." for part in name.split("/")):
+        return "hidden"
+    if _is_picture(name):
+        return "images that no row names and no class folder holds"
+    return "not images, and not named by the study"

@@ -1,0 +1,132 @@
+"""Finding the items in an upload that has no study file, and the tables that came with them."""
+
+from dataclasses import dataclass, field
+from os.path import relpath
+from pathlib import Path
+from typing import Any
+
+from ml_core.data import tables
+from ml_core.data.input_files import form_of, is_archive
+from ml_core.data.item_folders import METADATA_FILES, is_metadata
+from ml_core.data.layout import Data
+from ml_core.data.paths import Folder
+from ml_core.errors import InputError
+from ml_core.options import parse_toml
+from ml_core.progress import Progress
+from studyapp.building import archives
+
+# A file in the zip that is named for one of these roles has it, as if it had been uploaded beside the zip.
+NAMED_ROLES = ("probabilities", "logits", "expert", "dissimilarity")
+OUTPUTS = {"probabilities", "logits"}
+ITEM_FORMS = {*tables.FORMS, ".npz"}
+KEPT_FORMS = {*tables.FORMS, ".npz", ".npy", ".pt"} - {".txt"}
+MAX_KEPT = 200  # more would be one for each image
+PLACE = "The lines of [data]"
+
+
+@dataclass
+class UploadedData:
+    origin: Folder
+    data: Data
+    roles: dict[str, str]
+    other_files: list[str] = field(default_factory=list)  # kept, so that a design can name them
+
+
+def data_keys(lines: str) -> dict[str, Any]:
+    """What a researcher typed of a [data] table, checked."""
+    document = parse_toml(lines, PLACE)
+    keys = document["data"] if document.keys() == {"data"} and isinstance(document["data"], dict) else document
+    Data.parse({"items": "items"} | keys, PLACE)
+    return keys
+
+
+def uploaded_data(local: Path, items: str, roles: dict[str, str], lines: str, progress: Progress) -> UploadedData:
+    """`local` holds the uploaded file `items`, and a file for each of `roles`."""
+    keys = data_keys(lines)
+    if not is_archive(local / items):
+        return UploadedData(Folder(local, local), Data(**{"items": items} | keys), roles)
+    unpacked = local / (Path(items).stem.strip(".") or "items")
+    archives.unpack(local / items, unpacked, progress)
+    (local / items).unlink()
+    levels = [local, *_wrappers(unpacked)]
+    start = _start(levels, keys)
+    found = Folder(start, local).find(keys["items"]) if "items" in keys else _items_in(levels[-1])
+    data = Data(**{"items": Path(relpath(found, start)).as_posix()} | keys)
+    others = [Path(relpath(path, start)).as_posix() for path in _other_tables(unpacked, found)]
+    for name in roles.values():
+        (local / name).replace(start / name)
+    roles = _with_named_roles(roles, others)
+    return UploadedData(Folder(start, local), data, roles, [name for name in others if name not in roles.values()])
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+def _stem(path: Path) -> str:
+    return path.name.casefold().partition(".")[0]
+
+
+def _item_tables(folder: Path) -> list[Path]:
+    """Beside folders, a .txt or .json file is a description, unless it is called items."""
+    entries = _entries(folder)
+    files = [path for path in entries if form_of(path) in ITEM_FORMS and path.is_file()]
+    descriptions = (".txt", ".json") if any(path.is_dir() for path in entries) else (".txt",)
+    named = [path for path in files if _stem(path) == "items"]
+    return named or [path for path in files if form_of(path) not in descriptions and _stem(path) not in NAMED_ROLES]
+
+
+def _wrappers(folder: Path) -> list[Path]:
+    """`folder`, and each folder below it that is all there is to the one above."""
+    below = [path for path in _entries(folder) if path.is_dir()]
+    if len(below) != 1 or _item_tables(folder):
+        return [folder]
+    holds_more = any(path.is_dir() or form_of(path) in ITEM_FORMS for path in below[0].iterdir())
+    return [folder, *_wrappers(below[0])] if holds_more else [folder]
+
+
+def _start(levels: list[Path], keys: dict[str, Any]) -> Path:
+    """Where paths start: outside the zip, or as far inside as the researcher's own paths do."""
+    path = keys.get("items") or keys.get("image")
+    if path is None:
+        return levels[0]
+    first = path.replace("\\", "/").partition("/")[0]
+    holding = (level for level in levels if any(entry.name == first for entry in level.iterdir()))
+    return next(holding, levels[-1])
+
+
+def _items_in(folder: Path) -> Path:
+    """The table of items or, where there is none, the folder itself."""
+    found = _item_tables(folder)
+    are_shards = len(found) > 1 and all(path.suffix == ".parquet" for path in found)
+    if not found or are_shards or any(map(is_metadata, found)):
+        return folder
+    if len(found) > 1:
+        raise InputError(
+            f"The zip holds several tables ({', '.join(path.name for path in found[:20])}). Call the one with the "
+            f'items "items", or name it under [data]: items = "{found[0].name}"'
+        )
+    return found[0]
+
+
+def _other_tables(unpacked: Path, items: Path) -> list[Path]:
+    names = [name for name in Folder(unpacked).walk() if name.lower().endswith((*KEPT_FORMS, ".gz"))]
+    paths = [unpacked / name for name in sorted(names) if "/." not in f"/{name}"]
+    paths = [path for path in paths if form_of(path) in KEPT_FORMS and path != items]
+    if items.is_dir():
+        paths = [path for path in paths if _stem(path) in NAMED_ROLES or not _may_hold_items(path)]
+    return paths if len(paths) <= MAX_KEPT else [path for path in paths if _stem(path) in NAMED_ROLES][:MAX_KEPT]
+
+
+def _may_hold_items(path: Path) -> bool:
+    return path.name in METADATA_FILES or path.suffix == ".parquet"
+
+
+def _with_named_roles(roles: dict[str, str], names: list[str]) -> dict[str, str]:
+    roles = dict(roles)
+    for role in NAMED_ROLES:
+        named = [name for name in names if _stem(Path(name)) == role]
+        is_filled = role in roles or (role in OUTPUTS and roles.keys() & OUTPUTS)
+        if len(named) == 1 and not is_filled:
+            roles[role] = named[0]
+    return roles
