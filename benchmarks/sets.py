@@ -166,9 +166,7 @@ def other_methods_and_rows(shapes: list[tuple[int, int]]) -> list[Row]:
     for shape in shapes:
         for kind in SPREADS:
             data = halves(*shape, kind)
-            names = ["RAPS", "RCPS", "dual risk"]
-            if (shape, kind) != (LARGE, "flat"):  # sets of a thousand labels take minutes
-                names += ["RCPS-LD, mu = 2", "RCPS-LD, mu = -2"]
+            names = ["RAPS", "RCPS", "dual risk", "RCPS-LD, mu = 2", "RCPS-LD, mu = -2"]
             taken = {name: duration(best(setwise(name, data))) for name in names}
             rows.append(
                 {"Rows": f"{kind}, {size(shape)}", "TorchCP RAPS": duration(best(torchcp("RAPS", data))), **taken}

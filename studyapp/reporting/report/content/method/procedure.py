@@ -59,7 +59,7 @@ def questions(design: Design, tense: Tense) -> str:
 
 
 def _answers(question: SurveyQuestion) -> str:
-    forms = {"scale": f"from 1 to {question.points}", "choice": joined(question.choices, "or"), "text": "free text"}
+    forms = {"scale": f"from 1 to {question.points}", "choice": " / ".join(question.choices), "text": "free text"}
     return forms[question.kind]
 
 

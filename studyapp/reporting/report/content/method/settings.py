@@ -39,6 +39,8 @@ def _value(value: Any) -> str:
             return str(value).lower()
         case float():
             return f"{value:g}"
+        case str() if "," in value:
+            return f'"{value}"'
         case list():
             return f"[{', '.join(map(_value, value))}]"
         case dict():
