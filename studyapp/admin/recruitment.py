@@ -14,21 +14,24 @@ from ml_core.errors import InputError
 from studyapp import audit
 from studyapp.admin.base import OwnedAdmin, page_url, researcher, site_url
 from studyapp.jobs.queueing import job_submit
-from studyapp.models import Campaign, Study, Version
+from studyapp.models import Campaign, Job, Payment, Study, Version
 from studyapp.recruitment import RECRUITERS
+from studyapp.recruitment.accounting import reminders
+from studyapp.recruitment.accounting.accounts import Account
 from studyapp.recruitment.accounting.books import Books
 from studyapp.recruitment.accounting.budget import budget_set
 from studyapp.recruitment.accounting.disagreements import disagreements
-from studyapp.recruitment.accounting.reminders import restore_warnings, unpaid_in_other_versions
+from studyapp.recruitment.accounting.outcomes import funds_outcome, nothing_payable, payments_outcome, places_outcome
 from studyapp.recruitment.paying import lists
-from studyapp.recruitment.paying.reviewing import submission_approve, submission_reject
+from studyapp.recruitment.paying.reviewing import submission_approve, submission_reject, submission_request_return
 from studyapp.recruitment.paying.settling import payments_settle
 from studyapp.recruitment.places import offers
-from studyapp.recruitment.places.publishing import campaign_unpublish
+from studyapp.recruitment.places.stopping import campaign_unpublish
 from studyapp.reporting.export import pay_notes
 
 SPEND = "studyapp.spend"
 PEOPLE_PER_PAGE = 100
+VERDICTS = {"paid": Payment.State.PAID, "unpaid": Payment.State.OWED, "write-off": Payment.State.WRITTEN_OFF}
 
 View = Callable[..., HttpResponse]
 
@@ -46,6 +49,21 @@ def whole_number(text: str | None) -> int:
     if not text or not text.isdecimal() or len(text) > 9:
         raise InputError("Give the number of places as a whole number.")
     return int(text)
+
+
+def standings_of(account: Account, books: Books) -> list[tuple[Payment | None, str]]:
+    """The cells for base pay and bonus."""
+    return [(row, books.standing_of(row, account) if row else "") for row in (account.base, account.bonus)]
+
+
+def left_by(job: Job | None, books: Books) -> str:
+    """How things stand after a job that was cut short, and so could not say."""
+    cut_short = job and (job.state == Job.State.CANCELLED or (job.state == Job.State.FAILED and job.crashes))
+    if not (job and cut_short):
+        return ""
+    if job.kind == "pay":
+        return payments_outcome(books, books.named_by(job.arguments["tickets"]))
+    return places_outcome(books)
 
 
 @admin.register(Campaign)
@@ -74,6 +92,7 @@ class CampaignAdmin(OwnedAdmin):
             self.route("publish", spending(self.publish)),
             self.route("pay", spending(self.pay)),
             self.route("review", spending(self.review), rest="<int:submission>/"),
+            self.route("payment", spending(self.payment), rest="<int:number>/"),
             *(self.route(name, spending(view), post=True) for name, view in actions.items()),
             *super().get_urls(),
         ]
@@ -89,8 +108,12 @@ class CampaignAdmin(OwnedAdmin):
     def page(self, request: HttpRequest, row: Campaign) -> HttpResponse:
         books, site = Books(row), site_url(request)
         job = row.version.jobs.filter(arguments__campaign=row.pk).order_by("pk").last()
-        people = [(one, books.payable_of(one)) for one in books.accounts if one.payments or one.submissions]
-        people.sort(key=lambda person: not person[1])
+        accounts = [account for account in books.accounts if account.payments or account.submissions]
+        accounts.sort(key=lambda account: not books.due_to(account))
+        people = Paginator(accounts, PEOPLE_PER_PAGE).get_page(request.GET.get("page"))
+        warnings = [*reminders.restore_warnings(books), *reminders.budget_warnings(books)]
+        if not (job and job.active):
+            warnings += reminders.sending_warnings(books)
         return self.render(
             request,
             "recruitment",
@@ -101,14 +124,17 @@ class CampaignAdmin(OwnedAdmin):
             may_spend=researcher(request).has_perm(SPEND),
             job=job,
             unattended=job and job.unattended,
-            warnings=[*restore_warnings(books), *offers.rate_warnings(books), *pay_notes(row.version)],
-            other_versions=unpaid_in_other_versions(row),
+            left_by_job=left_by(job, books),
+            warnings=[*warnings, *offers.rate_warnings(books), *pay_notes(row.version)],
+            other_versions=reminders.unpaid_in_other_versions(row),
             paste_terms=offers.paste_terms(books, site),
             pay_terms=offers.pay_terms(books),
             due=books.described(books.payable),
             lists=lists.open_lists(books),
             disagreements=disagreements(books),
-            people=Paginator(people, PEOPLE_PER_PAGE).get_page(request.GET.get("page")),
+            people=people,
+            standings=[(account, standings_of(account, books)) for account in people],
+            funds=funds_outcome(books) if row.version.state == Version.State.CLOSED and books.holding_funds else "",
         )
 
     def publish(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
@@ -130,10 +156,10 @@ class CampaignAdmin(OwnedAdmin):
         books, tickets = Books(campaign), request.POST.get("tickets", "").split()
         if request.method != "POST":
             if not books.payable:
-                raise InputError("Nobody can be paid just now.")
+                raise InputError(nothing_payable(books))
             confirmation = {
                 "due": books.described(books.payable),
-                "warnings": restore_warnings(books),
+                "warnings": [*reminders.restore_warnings(books), *reminders.budget_warnings(books)],
                 "tickets": " ".join(payment.ticket for payment in books.payable),
             }
             return self.render(request, "recruitment_pay", campaign, f"Pay for {campaign}", books=books, **confirmation)
@@ -147,19 +173,34 @@ class CampaignAdmin(OwnedAdmin):
         work = get_object_or_404(campaign.submissions, pk=submission)
         if "approve" in request.POST:
             return self.done(request, campaign, submission_approve(work, by=researcher(request).username))
+        reason = request.POST.get("reason", "")
+        if "return" in request.POST:
+            return self.done(request, campaign, submission_request_return(work, reason))
         if "reject" in request.POST:
-            return self.done(request, campaign, submission_reject(work, request.POST.get("reason", "")))
+            return self.done(request, campaign, submission_reject(work, reason))
         books = Books(campaign)
-        account = books.account_of(work)
         return self.render(
-            request, "recruitment_review", campaign, f"Review {work}", books=books, account=account, work=work
+            request,
+            "recruitment_review",
+            campaign,
+            f"Review {work}",
+            books=books,
+            account=books.account_of(work),
+            work=work,
+            may_request_return=books.may_request_return(work),
+            may_reject=books.may_reject(work),
         )
 
+    def payment(self, request: HttpRequest, campaign: Campaign, number: int) -> HttpResponse:
+        payment = get_object_or_404(campaign.payments, pk=number)
+        title = str(payment).capitalize()
+        return self.render(request, "recruitment_settle", campaign, title, books=Books(campaign), payment=payment)
+
     def settle(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
-        if (verdict := request.POST.get("verdict")) not in ("paid", "unpaid"):
+        if not (state := VERDICTS.get(request.POST.get("verdict", ""))):
             raise InputError("Say whether it was paid.")
         tickets, by = request.POST.get("tickets", "").split(), researcher(request).username
-        return self.done(request, campaign, payments_settle(campaign, tickets, paid=verdict == "paid", by=by))
+        return self.done(request, campaign, payments_settle(campaign, tickets, state, by=by))
 
     def budget(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
         return self.done(request, campaign, f"The budget is {budget_set(campaign, request.POST.get('budget', ''))}.")

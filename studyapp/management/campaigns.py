@@ -12,7 +12,7 @@ from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Campaign, Version
 from studyapp.recruitment import RECRUITERS
 from studyapp.recruitment.accounting.books import Books
-from studyapp.recruitment.accounting.reminders import restore_warnings, unpaid_in_other_versions
+from studyapp.recruitment.accounting.reminders import restore_warnings, sending_warnings, unpaid_in_other_versions
 from studyapp.recruitment.paying.lists import PayList
 
 BY = "the command line"
@@ -56,7 +56,7 @@ class CampaignCommand(SetwiseCommand):
             self.say(f"\nPaste each part once. Then: {settle}")
 
     def remind(self, books: Books) -> None:
-        for warning in restore_warnings(books):
+        for warning in [*restore_warnings(books), *sending_warnings(books)]:
             self.say(f"Warning: {warning}")
         for other, count in unpaid_in_other_versions(books.campaign).items():
             self.say(f"{other} has {count:,} payments not made: setwise payments {named(other)}")
@@ -90,4 +90,5 @@ def named(campaign: Campaign) -> str:
 
 
 def live_flag(campaign: Campaign) -> str:
-    return " --live" * (RECRUITERS[campaign.version.design["recruitment"]["via"]].has_sandbox and not campaign.sandbox)
+    recruiter = RECRUITERS[campaign.version.design["recruitment"]["via"]]
+    return " --live" if recruiter.has_sandbox and not campaign.sandbox else ""

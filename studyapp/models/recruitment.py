@@ -1,5 +1,6 @@
 """What has been offered on a recruiting platform, what the platform says of it, and the ledger of payments."""
 
+from decimal import Decimal
 from uuid import uuid4
 
 from django.db import models
@@ -55,7 +56,7 @@ class Campaign(models.Model):
 
     @property
     def unpaid(self) -> models.QuerySet["Payment"]:
-        return self.payments.exclude(state=Payment.State.PAID)
+        return self.payments.exclude(state__in=Payment.SETTLED)
 
     @property
     def submissions(self) -> models.QuerySet["Submission"]:
@@ -72,6 +73,10 @@ class Posting(models.Model):
         FILLED = "filled"  # every place was handed in. One that is given back after that is offered again
         STOPPED = "stopped"  # its places are off offer, and can be put back
         ENDED = "ended"  # its unused places are given up for good, and their funds released
+
+    OFF_OFFER = (State.FILLED, State.STOPPED, State.ENDED)
+    RESTARTABLE = (State.FILLED, State.STOPPED)
+    UNCONFIRMED = (State.SENDING, State.UNKNOWN)
 
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="postings")
     key = models.UUIDField(default=uuid4, unique=True)
@@ -135,6 +140,9 @@ class Payment(models.Model):
         PAID = "paid"
         WRITTEN_OFF = "written-off", "Written off"  # a researcher has decided that it will not be made
 
+    SETTLED = (State.PAID, State.WRITTEN_OFF)
+    UNSPENT = (State.OWED, State.WRITTEN_OFF)
+
     key = models.UUIDField(default=uuid4, unique=True, help_text="The retry token. It is the same on every attempt.")
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="payments", db_index=False)
     purpose = models.CharField(max_length=10, choices=Purpose)
@@ -160,6 +168,14 @@ class Payment(models.Model):
         return f"payment {self.pk}"
 
     @property
+    def reference(self) -> str:
+        return self.key.hex[:12]  # not its number, which a restored database gives out again
+
+    @property
     def ticket(self) -> str:
         """What a confirmation names. It lapses when the row changes, so one click cannot act twice."""
-        return f"{self.key.hex[:12]}.{self.revision}"  # not its number, which a restored database gives out again
+        return f"{self.reference}.{self.revision}"
+
+    @property
+    def cost(self) -> Decimal:
+        return self.amount + self.fee

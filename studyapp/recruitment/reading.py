@@ -22,7 +22,7 @@ WATCH = timedelta(days=1)
 
 def watched_postings() -> QuerySet[Posting]:
     """One that was last seen on offer counts however long ago that was, as after a long outage."""
-    running = Q(error="") & ~Q(state=Posting.State.STOPPED)
+    running = Q(error="") & ~Q(state__in=Posting.OFF_OFFER)
     return Posting.objects.filter(Q(watched_until__gt=timezone.now()) | running)
 
 
@@ -96,8 +96,7 @@ def _read(posting: Posting, platform: Platform) -> None:
         posting.campaign.locked()
         _store(posting, listing, before)
         if not in_flight:  # or else what was read may be older than what is being sent
-            state = Posting.State.OPEN if listing.is_open else Posting.State.STOPPED
-            unchanged.update(remote_id=posting.remote_id, state=state, places=listing.places)
+            unchanged.update(remote_id=posting.remote_id, state=listing.state, places=listing.places)
 
 
 def _store(posting: Posting, listing: Listing, before: dict[tuple[str, str], Submission]) -> None:
@@ -107,10 +106,14 @@ def _store(posting: Posting, listing: Listing, before: dict[tuple[str, str], Sub
         if (old := before.get((work.person, work.assignment))) is None:
             work.posting = posting
             new.append(work)
-        elif old.status != work.status:
+            continue
+        if old.status != work.status:
             posting.submissions.filter(pk=old.pk, status=old.status).update(status=work.status)
+        if work.return_requested and not old.return_requested:
+            posting.submissions.filter(pk=old.pk).update(return_requested=True)
     Submission.objects.bulk_create(new, ignore_conflicts=True)
-    lively = listing.is_open or any(work.status in (Status.ACTIVE, Status.SUBMITTED) for work in listing.submissions)
+    undecided = any(work.status in (Status.ACTIVE, Status.SUBMITTED) for work in listing.submissions)
+    lively = undecided or listing.state == Posting.State.OPEN
     watch = {"watched_until": timezone.now() + WATCH} if lively else {}
     Posting.objects.filter(pk=posting.pk).update(error="", **watch)
 

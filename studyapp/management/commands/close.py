@@ -4,6 +4,7 @@ from typing import Any
 from studyapp.design.lifecycle import study_named, study_stop
 from studyapp.management.base import SetwiseCommand
 from studyapp.models import Version
+from studyapp.recruitment.reconciling import places_withdraw
 
 
 class Command(SetwiseCommand):
@@ -15,3 +16,5 @@ class Command(SetwiseCommand):
     def handle(self, *, name: str, **_: Any) -> None:
         version = study_stop(study_named(name), self.state, by=None)
         self.say(f"{version} is {version.state}. Nobody new gets in, and those under way can finish.")
+        for note in places_withdraw(version):
+            self.say(note)

@@ -3,9 +3,10 @@ from typing import Any
 
 from ml_core.errors import InputError
 from studyapp.management.campaigns import CampaignCommand, live_flag, named
-from studyapp.models import Campaign
+from studyapp.models import Campaign, Payment, Submission
 from studyapp.recruitment.accounting.books import Books
 from studyapp.recruitment.accounting.disagreements import Disagreement, disagreements
+from studyapp.recruitment.accounting.reminders import budget_warnings
 from studyapp.recruitment.paying.lists import open_lists
 from studyapp.recruitment.reconciling import campaign_reconcile
 from studyapp.reporting.export import pay_notes
@@ -31,29 +32,48 @@ class Command(CampaignCommand):
     def _show_books(self, books: Books) -> None:
         campaign = books.campaign
         self.say(str(campaign))
-        self.show(books.standing)
+        self.show(books.standing, budget_warnings(books))
         if books.payable:
             self.say(
                 f"\nReady: {books.described(books.payable)}. Run: setwise pay {named(campaign)}{live_flag(campaign)}"
             )
-        for account in books.accounts:
-            if due := books.payable_of(account):
-                amounts = ", ".join(f"{payment.get_purpose_display()} {payment.amount}" for payment in due)
-                self.say(f"  {account.name}  {account.person or '-'}  {amounts}")
+        self._show_unpaid(books)
         for issued in open_lists(books):
             self.show_list(issued, campaign)
         if found := disagreements(books):
             self.say("\nFor you to decide:")
             for one in found:
-                self.say("\n      ".join([f"  {one.account.person}: {one.text}", *_remedies(one, campaign)]))
+                self.say("\n      ".join([f"  {one.account.person}: {one.text}", *_remedies(one, books)]))
         self.say()
 
+    def _show_unpaid(self, books: Books) -> None:
+        lines = [
+            f"  {payment}  {account.name}  {account.person or '-'}  {payment.get_purpose_display()} {payment.amount}  "
+            f"{books.standing_of(payment, account)}"
+            for account in books.accounts
+            for payment in account.payments
+            if payment.state not in (Payment.State.PAID, Payment.State.LISTED)
+        ]
+        if lines:
+            settle = f"setwise settle {named(books.campaign)} NUMBER...{live_flag(books.campaign)}"
+            self.say("\n".join(["\nNot paid:", *lines, f"To settle any yourself: {settle} --paid | --write-off"]))
 
-def _remedies(found: Disagreement, campaign: Campaign) -> list[str]:
-    study, live, remedies = named(campaign), live_flag(campaign), []
-    if found.submission:
-        remedies.append(f"setwise review {study} {found.submission}{live} --approve | --reject REASON")
+
+def _remedies(found: Disagreement, books: Books) -> list[str]:
+    study, live, remedies = named(books.campaign), live_flag(books.campaign), []
+    if work := found.submission:
+        remedies.append(f"setwise review {study} {work}{live} {' | '.join(_verdicts(work, books))}")
     if found.payments:
         numbers = " ".join(str(payment.pk) for payment in found.payments)
-        remedies.append(f"setwise settle {study} {numbers}{live} --paid{' | --unpaid' * found.in_doubt}")
+        otherwise = "--unpaid" if found.in_doubt else "--write-off"
+        remedies.append(f"setwise settle {study} {numbers}{live} --paid | {otherwise}")
     return remedies
+
+
+def _verdicts(work: Submission, books: Books) -> list[str]:
+    verdicts = ["--approve"]
+    if books.may_request_return(work):
+        verdicts.append("--request-return REASON")
+    if books.may_reject(work):
+        verdicts.append("--reject REASON")
+    return verdicts

@@ -5,6 +5,7 @@ from studyapp.management.addresses import site_url
 from studyapp.management.base import positive
 from studyapp.management.campaigns import SpendingCommand
 from studyapp.recruitment.accounting.books import Books
+from studyapp.recruitment.accounting.outcomes import places_outcome
 from studyapp.recruitment.places.offers import offer_prepare, paste_terms, rate_warnings
 from studyapp.recruitment.places.publishing import campaign_publish
 from studyapp.recruitment.reading import campaign_read
@@ -24,7 +25,11 @@ class Command(SpendingCommand):
         self.show(offer.terms, offer.warnings)
         self.confirm("Publish?", options)
         self.log(campaign, f"Confirmed the publishing of {offer.places} new places.")
-        self.say(campaign_publish(campaign, places=offer.places, offered=offer.offered))
+        try:
+            self.say(campaign_publish(campaign, places=offer.places, offered=offer.offered))
+        except KeyboardInterrupt:
+            self.say(f"Interrupted. {places_outcome(Books(campaign))}")
+            raise
 
     def _for_pasting(self, books: Books) -> None:
         if names := " and ".join(books.recruiter.credentials):

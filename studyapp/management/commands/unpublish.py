@@ -1,7 +1,7 @@
 from typing import Any
 
 from studyapp.management.campaigns import CampaignCommand
-from studyapp.recruitment.places.publishing import campaign_unpublish
+from studyapp.recruitment.places.stopping import campaign_unpublish
 
 
 class Command(CampaignCommand):

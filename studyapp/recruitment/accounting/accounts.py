@@ -46,6 +46,12 @@ class Account:
         return [row for row in self.payments if row.state == State.RESTORED]
 
     @property
+    def left_early(self) -> bool:
+        """They were screened out, or withdrew."""
+        left = (Participant.Status.SCREENED_OUT, Participant.Status.WITHDRAWN)
+        return bool(self.participant and self.participant.status in left)
+
+    @property
     def may_be_approved(self) -> bool:
         unpaid = self.base.state == State.OWED if self.base else not self.other_version
         return unpaid and self.status != Status.APPROVED

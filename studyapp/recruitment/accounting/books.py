@@ -1,8 +1,10 @@
 """A campaign's books: our records beside the platform's, person by person. Reading them changes nothing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from decimal import Decimal
 from functools import cached_property
+from operator import attrgetter
 
 from studyapp.design.recruitment import Recruitment
 from studyapp.models import Campaign, Participant, Payment, Posting, Submission, Version
@@ -13,6 +15,8 @@ from studyapp.recruitment.accounting.accounts import HANDED_IN, Account
 from studyapp.recruitment.accounting.ledger import total
 
 State, Status = Payment.State, Submission.Status
+
+PURPOSES: dict[str, str] = {Payment.Purpose.BASE: "base pay", Payment.Purpose.BONUS: "a bonus"}
 
 
 class Books:
@@ -67,26 +71,85 @@ class Books:
         """Whether the last attempt to read it succeeded."""
         return work.posting_id not in self._unread
 
-    def payable_of(self, account: Account) -> list[Payment]:
+    def due_to(self, account: Account) -> list[Payment]:
+        """What they could be paid now, budget apart."""
         if self.by_hand:
             return account.owed
         work = account.submission
-        if not work or work.status not in HANDED_IN or not self.is_current(work):
+        if not work or work.status not in HANDED_IN or not self.is_current(work) or work in self.awaiting_return:
             return []
-        held = [account.base] * (work.status == Status.APPROVED) + [account.bonus] * account.bonus_in_doubt
+        held = []
+        if work.status == Status.APPROVED:
+            held.append(account.base)
+        if account.bonus_in_doubt:
+            held.append(account.bonus)
         return [payment for payment in account.owed if payment not in held]
 
     @cached_property
+    def due(self) -> list[Payment]:
+        """In the order in which people finished, and each one's base pay before their bonus."""
+        return sorted((payment for account in self.accounts for payment in self.due_to(account)), key=attrgetter("pk"))
+
+    @cached_property
     def payable(self) -> list[Payment]:
-        return [payment for account in self.accounts for payment in self.payable_of(account)]
+        return self.within_budget(self.due)
+
+    @property
+    def over_budget(self) -> list[Payment]:
+        return [payment for payment in self.due if payment not in self._payable]
+
+    def within_budget(self, payments: list[Payment]) -> list[Payment]:
+        """Those that fit, taken in turn. A bonus waits with its base pay."""
+        fitting, waiting, left = [], set(), self.cap - self.spent
+        for payment in payments:
+            if payment.cost > left or payment.participant_id in waiting:
+                waiting.add(payment.participant_id)
+            else:
+                fitting.append(payment)
+                left -= payment.cost
+        return fitting
+
+    def standing_of(self, payment: Payment, account: Account) -> str:
+        """Its state, and for one that is owed, what it waits for."""
+        if payment.state != State.OWED:
+            return payment.get_state_display().lower()
+        if account.status == Status.REJECTED:
+            return "rejected"
+        if payment.refused:
+            return "refused"
+        if payment not in self.due_to(account):
+            return "owed"
+        return "ready" if payment in self._payable else "over budget"
+
+    @property
+    def payments(self) -> list[Payment]:
+        return [payment for account in self.accounts for payment in account.payments]
+
+    def named_by(self, tickets: Collection[str]) -> list[Payment]:
+        """As they are now, whether or not their tickets have lapsed."""
+        references = {ticket.partition(".")[0] for ticket in tickets}
+        return [payment for payment in self.payments if payment.reference in references]
 
     @property
     def owed(self) -> Decimal:
         return total([payment for account in self.accounts for payment in account.owed])
 
     def described(self, payments: list[Payment]) -> str:
-        counts, money = Counter(payment.purpose for payment in payments), self.options.money(total(payments))
-        return f"base pay for {counts['base']:,} and a bonus for {counts['bonus']:,}, {money} with fees"
+        counts = Counter(payment.purpose for payment in payments)
+        parts = [f"{name} for {counts[purpose]:,}" for purpose, name in PURPOSES.items() if counts[purpose]]
+        return f"{' and '.join(parts)}, {self.options.money(total(payments))} with fees"
+
+    @cached_property
+    def awaiting_return(self) -> set[Submission]:
+        return {work for work in self.submissions if work.status == Status.SUBMITTED and work.return_requested}
+
+    def may_request_return(self, work: Submission) -> bool:
+        return self.recruiter.takes_returns and work.status == Status.SUBMITTED and not work.return_requested
+
+    def may_reject(self, work: Submission) -> bool:
+        """Prolific forbids rejecting someone for failing the comprehension questions, or for withdrawing."""
+        protected = self.recruiter.takes_returns and self.account_of(work).left_early
+        return work.status == Status.SUBMITTED and not protected
 
     @property
     def offered(self) -> int:
@@ -98,7 +161,13 @@ class Books:
         rejected = sum(work.status == Status.REJECTED for work in self.submissions)
         return 0 if self.recruiter.rejection_frees_place else rejected
 
+    def under_way_in(self, posting: Posting) -> int:
+        return sum(work.posting_id == posting.pk and work.status == Status.ACTIVE for work in self.submissions)
+
     def vacant_in(self, posting: Posting) -> int:
+        """Places that may yet be handed in."""
+        if posting.state == Posting.State.ENDED:
+            return self.under_way_in(posting)
         return max(0, posting.places - self._used[posting.pk])
 
     @property
@@ -106,8 +175,27 @@ class Books:
         return sum(map(self.vacant_in, self.postings))
 
     @property
+    def on_offer(self) -> int:
+        return self._vacant_where([Posting.State.OPEN])
+
+    @property
     def stopped(self) -> int:
-        return sum(self.vacant_in(posting) for posting in self.postings if posting.state == Posting.State.STOPPED)
+        return self._vacant_where(Posting.RESTARTABLE)
+
+    @property
+    def unconfirmed(self) -> int:
+        return self._vacant_where(Posting.UNCONFIRMED)
+
+    @property
+    def holding_funds(self) -> list[Posting]:
+        """Those that are off offer, but for which the platform still keeps money aside."""
+        return [
+            posting
+            for posting in self.postings
+            if self.recruiter.reserves_funds
+            and posting.state in Posting.RESTARTABLE
+            and (posting.state == Posting.State.STOPPED or self.vacant_in(posting))
+        ]
 
     @cached_property
     def finished(self) -> int:
@@ -124,11 +212,15 @@ class Books:
 
     @property
     def promised(self) -> Decimal:
-        """The most that will have been spent if nothing more is published. Unreviewed work approves itself."""
+        """The most that will have been spent if nothing more is published. Unreviewed work approves itself.
+
+        Work that is to be returned is left out, or its place could never be offered to someone else.
+        """
         unrecorded = sum(
             work.status == Status.SUBMITTED and not (account.base and work is account.submission)
             for account in self.accounts
             for work in account.submissions
+            if work not in self.awaiting_return
         )
         future = budget.base_cost(self.campaign, unrecorded) + budget.full_cost(self.campaign, self.vacant)
         return self.spent + self.owed + future
@@ -146,9 +238,16 @@ class Books:
     def standing(self) -> dict[str, str]:
         money, places = self.options.money, f"{self.finished:,} of {self.version.target:,} finished"
         if self.postings:
-            stopped = f", {self.stopped:,} stopped" if self.stopped else ""
-            places += f", {self.vacant - self.stopped:,} on offer{stopped}, {self.missing:,} not published"
+            places += f", {self.on_offer:,} on offer"
+            if self.stopped:
+                places += f", {self.stopped:,} stopped"
+            if self.unconfirmed:
+                places += f", {self.unconfirmed:,} not confirmed by {self.recruiter.title}"
+            places += f", {self.missing:,} not published"
         return {"Places": places, "Spent": money(self.spent), "Owed": money(self.owed), "Budget": money(self.cap)}
+
+    def _vacant_where(self, states: Collection[str]) -> int:
+        return sum(self.vacant_in(posting) for posting in self.postings if posting.state in states)
 
     def _finished_other_versions(self) -> dict[str, int]:
         others = Participant.objects.filter(study_id=self.version.study_id, kind=self.campaign.kind)
@@ -156,10 +255,16 @@ class Books:
         return dict(finishers.values_list("person", "version__number"))
 
     @cached_property
+    def _payable(self) -> set[Payment]:
+        return set(self.payable)
+
+    @cached_property
     def _unread(self) -> set[int]:
         return {posting.pk for posting in self.postings if posting.error}
 
     @cached_property
     def _used(self) -> Counter[int]:
-        free = [Status.ACTIVE, Status.RELEASED, *[Status.REJECTED] * self.recruiter.rejection_frees_place]
+        free = [Status.ACTIVE, Status.RELEASED]
+        if self.recruiter.rejection_frees_place:
+            free.append(Status.REJECTED)
         return Counter(work.posting_id for work in self.submissions if work.status not in free)

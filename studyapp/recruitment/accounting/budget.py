@@ -31,8 +31,8 @@ def cap(campaign: Campaign) -> Decimal:
 
 
 def spent(campaign: Campaign) -> Decimal:
-    """All that has gone or may have: the ledger's rows that are not owed, and approvals that have no row."""
-    gone = campaign.payments.exclude(state=Payment.State.OWED)
+    """All that has gone or may have: the ledger's rows that were sent or listed, and approvals that have no row."""
+    gone = campaign.payments.exclude(state__in=Payment.UNSPENT)
     ledger = gone.aggregate(total=Sum(F("amount") + F("fee"), default=Decimal(0)))["total"]
     approved = campaign.submissions.filter(status=Submission.Status.APPROVED)
     recorded = gone.filter(purpose=Payment.Purpose.BASE, participant__person__in=approved.values("person"))
@@ -54,12 +54,16 @@ def recount(campaign: Campaign) -> None:
 
 def require_within_budget(campaign: Campaign, total: Decimal) -> None:
     if total > (most := cap(campaign)):
-        version, money = campaign.version, Recruitment.of(campaign.version.design).money
+        money = Recruitment.of(campaign.version.design).money
         raise InputError(
             f"That would bring {campaign} to {money(total)}, over its budget of {money(most)}. "
-            f"Raise the budget on its recruiting page, or with: setwise budget {version.study} {total} "
-            f"--study-version {version.number}"
+            f"{how_to_raise(campaign, total)}"
         )
+
+
+def how_to_raise(campaign: Campaign, total: Decimal) -> str:
+    command = f"setwise budget {campaign.version.study} {total} --study-version {campaign.version.number}"
+    return f"Raise the budget on its recruiting page, or with: {command}"
 
 
 @transaction.atomic

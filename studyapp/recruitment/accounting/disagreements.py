@@ -13,15 +13,16 @@ from studyapp.recruitment.accounting.books import Books
 State, Status = Payment.State, Submission.Status
 
 TIME_TO_SUBMIT = timedelta(minutes=30)
+ASKED_TO_RETURN = "They have been asked to return it. If they do not, the platform pays it in time."
 
 
 @dataclass(frozen=True)
 class Disagreement:
     account: Account
     text: str
-    submission: Submission | None = None  # which a researcher may approve or reject
-    payments: tuple[Payment, ...] = ()  # which a researcher may mark as paid
-    in_doubt: bool = False  # or as not paid
+    submission: Submission | None = None  # which a researcher may review
+    payments: tuple[Payment, ...] = ()  # which a researcher may mark as paid, or write off
+    in_doubt: bool = False  # then they are marked as paid or as not paid
 
     @property
     def tickets(self) -> str:
@@ -50,6 +51,9 @@ def _money(account: Account) -> Iterator[Disagreement]:
         elif payment.state == State.OWED and is_bonus and account.bonus_in_doubt:
             text = f"The {what} is held back, since it may have been paid already. {shown}"
             yield Disagreement(account, text, payments=(payment,), in_doubt=True)
+        elif payment.refused and payment in account.owed:
+            text = f"The {what} was refused, and is tried again each time that you pay. {payment.note}"
+            yield Disagreement(account, text, payments=(payment,))
     if account.restored and account.status not in HANDED_IN:
         text = "Not paid when the restored backup was taken. You may have paid them by hand since."
         yield Disagreement(account, text, payments=tuple(account.restored), in_doubt=True)
@@ -59,7 +63,12 @@ def _work(account: Account, restored: bool) -> Iterator[Disagreement]:
     work, participant, base = account.submission, account.participant, account.base
     if not (base and participant and participant.finished_at):
         if work and work.status == Status.SUBMITTED:
-            yield Disagreement(account, f"Submitted on the platform, but {_unfinished(account, restored)}", work)
+            text = f"Submitted on the platform, but {_unfinished(account, restored)}"
+            yield Disagreement(account, f"{text} {ASKED_TO_RETURN}" if work.return_requested else text, work)
+    elif work and work.status == Status.SUBMITTED and work.return_requested:
+        yield Disagreement(account, f"Finished here. {ASKED_TO_RETURN}", work)
+    elif work and work.status == Status.SUBMITTED and base.state == State.WRITTEN_OFF:
+        yield Disagreement(account, "Written off here, but still waiting for review on the platform.", work)
     elif work and work.status == Status.SUBMITTED and base.state in (State.PAID, State.LISTED):
         yield Disagreement(account, "Paid by our records, but still waiting for review on the platform.", work)
     elif work and work.status == Status.REJECTED:
@@ -75,7 +84,7 @@ def _unfinished(account: Account, restored: bool) -> str:
     if account.other_version:
         return f"finished version {account.other_version}, and is paid there."
     here = f"is {account.participant.status} here." if account.participant else "never joined here."
-    return here + " They may have finished after the restored backup was taken." * restored
+    return f"{here} They may have finished after the restored backup was taken." if restored else here
 
 
 def _extras(account: Account) -> Iterator[Disagreement]:

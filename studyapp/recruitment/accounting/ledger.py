@@ -61,8 +61,11 @@ def transfer_make(campaign: Campaign, transfer: Transfer, *, by: str) -> bool:
         return False
     try:
         transfer.send()
-    except (Declined, Unclear) as error:
-        move_if_unchanged(payments, State.OWED if isinstance(error, Declined) else State.UNKNOWN, note=str(error))
+    except Declined as refusal:
+        move_if_unchanged(payments, State.OWED, refused=True, note=str(refusal))
+        raise
+    except Unclear as error:
+        move_if_unchanged(payments, State.UNKNOWN, note=str(error))
         raise
     # Whatever has been decided about it meanwhile, the money has gone.
     move(Payment.objects.filter(pk__in=[payment.pk for payment in payments]), State.PAID, note=f"Sent by {by}.")
@@ -100,8 +103,9 @@ def move_if_unchanged(payments: Sequence[Payment], state: str, **fields: Any) ->
     return moved == len(payments)
 
 
-def move(payments: QuerySet[Payment], state: str, **fields: Any) -> int:
-    return payments.update(state=state, revision=F("revision") + 1, changed_at=timezone.now(), **fields)
+def move(payments: QuerySet[Payment], state: str, *, refused: bool = False, **fields: Any) -> int:
+    revision = F("revision") + 1
+    return payments.update(state=state, refused=refused, revision=revision, changed_at=timezone.now(), **fields)
 
 
 def lost_payments_mark() -> None:
@@ -117,4 +121,4 @@ def shows_by(payment: Payment) -> datetime:
 
 def total(payments: Sequence[Payment]) -> Decimal:
     """With fees."""
-    return sum((payment.amount + payment.fee for payment in payments), Decimal(0))
+    return sum((payment.cost for payment in payments), Decimal(0))

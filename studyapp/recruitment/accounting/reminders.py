@@ -1,9 +1,10 @@
 """Money that the books of one campaign would otherwise let a researcher overlook."""
 
-from studyapp.models import Campaign
+from studyapp.models import Campaign, Payment
+from studyapp.recruitment.accounting import budget
 from studyapp.recruitment.accounting.accounts import HANDED_IN
 from studyapp.recruitment.accounting.books import Books
-from studyapp.recruitment.accounting.ledger import shows_by
+from studyapp.recruitment.accounting.ledger import shows_by, total
 
 
 def unpaid_in_other_versions(campaign: Campaign) -> dict[Campaign, int]:
@@ -27,3 +28,19 @@ def restore_warnings(books: Books) -> list[str]:
             f"after it. Check again after {max(map(shows_by, waiting)):%H:%M} UTC."
         ]
     return []
+
+
+def budget_warnings(books: Books) -> list[str]:
+    if not (held := books.over_budget):
+        return []
+    money, needed = books.options.money, books.spent + total(books.due)
+    return [
+        f"Held back: {books.described(held)}. That would bring {books.campaign} to {money(needed)}, "
+        f"over its budget of {money(books.cap)}. {budget.how_to_raise(books.campaign, needed)}"
+    ]
+
+
+def sending_warnings(books: Books) -> list[str]:
+    if not (sending := [payment for payment in books.payments if payment.state == Payment.State.SENDING]):
+        return []
+    return [f"Being sent now, or when Setwise was stopped: {books.described(sending)}. Do not pay these by hand."]

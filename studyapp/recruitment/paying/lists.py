@@ -13,6 +13,7 @@ from studyapp.models import Campaign, Payment
 from studyapp.recruitment.accounting import budget, ledger
 from studyapp.recruitment.accounting.accounts import Account
 from studyapp.recruitment.accounting.books import Books
+from studyapp.recruitment.accounting.outcomes import payments_outcome
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,19 @@ def list_issue(campaign: Campaign, tickets: Collection[str], *, by: str) -> PayL
     books, confirmed, name = Books(campaign), set(tickets), f"list-{secrets.token_hex(3)}"
     if not books.by_hand:
         raise InputError(f"{campaign} was published from Setwise, so it is paid through {books.recruiter.title}.")
-    due = [payment for payment in books.payable if payment.ticket in confirmed]
+    due = books.within_budget([payment for payment in books.due if payment.ticket in confirmed])
     budget.recount(campaign)
     if not due or not ledger.claim(campaign, due, Payment.State.LISTED, batch=name, note=f"Listed by {by}."):
-        raise InputError("Those payments are on a list already.")
+        books = Books(campaign)
+        raise InputError(f"No further list was made. {payments_outcome(books, books.named_by(tickets))}")
     return next(issued for issued in open_lists(Books(campaign)) if issued.name == name)
 
 
 def open_lists(books: Books) -> list[PayList]:
     """Those that nobody has yet marked as paid, or taken back."""
-    batches, states = defaultdict(list), [Payment.State.LISTED, *[Payment.State.RESTORED] * books.by_hand]
+    batches, states = defaultdict(list), [Payment.State.LISTED]
+    if books.by_hand:
+        states.append(Payment.State.RESTORED)
     for account in books.accounts:
         for payment in account.payments:
             if payment.state in states:

@@ -9,10 +9,12 @@ from django.db import transaction
 from ml_core.errors import InputError
 from ml_core.progress import Progress, silent
 from studyapp.models import Campaign, Payment, Submission
-from studyapp.recruitment.accounting import budget, ledger
+from studyapp.recruitment.accounting import ledger
 from studyapp.recruitment.accounting.accounts import Account
 from studyapp.recruitment.accounting.books import Books
-from studyapp.recruitment.platforms.base import Declined, Platform, PlatformError, Transfer
+from studyapp.recruitment.accounting.outcomes import payments_outcome
+from studyapp.recruitment.accounting.reminders import budget_warnings
+from studyapp.recruitment.platforms.base import Declined, Platform, Transfer
 from studyapp.recruitment.reading import bonuses_read, campaign_read
 
 Purpose, Status = Payment.Purpose, Submission.Status
@@ -21,25 +23,24 @@ Due = tuple[Account, Payment, Submission]
 
 def payments_send(campaign: Campaign, tickets: Collection[str], *, by: str, progress: Progress = silent) -> str:
     """Approve, then pay the bonuses, of what a researcher has confirmed and the platform still agrees is due."""
-    platform, confirmed = Books(campaign).recruiter.connect(campaign), set(tickets)
-    campaign_read(campaign, platform)
-    with transaction.atomic():  # or a payment that another worker claims meanwhile would count as both due and spent
-        books = Books(campaign.locked())
-        due = [payment for payment in books.payable if payment.ticket in confirmed]
-        budget.require_within_budget(campaign, books.spent + ledger.total(due))
-    run = _Run(campaign, platform, {payment.ticket for payment in due}, by, progress)
+    run = _Run(campaign, Books(campaign).recruiter.connect(campaign), set(tickets), by, progress)
     try:
+        run.check_what_is_due()
         run.approve()
         run.look_for_earlier_bonuses()
         run.send_bonuses()
-    except PlatformError as error:  # going on could turn every other payment into an unknown one too
+    except InputError as error:  # going on could turn every other payment into an unknown one too
         run.problems.append(f"{error} Paying has stopped. Nothing whose outcome is unknown will be sent again.")
-    summary = f"Paid: {books.described(run.paid)}."
-    if passed_over := len(confirmed) - len(run.paid):
-        summary += f" Passed over, refused or unclear: {passed_over:,}."
+    summary = run_outcome(campaign, tickets)
     if run.problems:
         raise InputError("\n".join([summary, *dict.fromkeys(run.problems)]))
     return summary
+
+
+def run_outcome(campaign: Campaign, tickets: Collection[str]) -> str:
+    """Where the confirmed payments stand, whoever sent them and however the run ended."""
+    books = Books(campaign)
+    return payments_outcome(books, books.named_by(tickets))
 
 
 @dataclass
@@ -49,8 +50,17 @@ class _Run:
     tickets: set[str]
     by: str
     progress: Progress
-    paid: list[Payment] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+    def check_what_is_due(self) -> None:
+        campaign_read(self.campaign, self.platform)
+        with transaction.atomic():  # or a payment that another worker claims meanwhile counts as both due and spent
+            books = Books(self.campaign.locked())
+            due = [payment for payment in books.due if payment.ticket in self.tickets]
+            fitting = books.within_budget(due)
+            if fitting != due:
+                self.problems += budget_warnings(books)
+        self.tickets = {payment.ticket for payment in fitting}
 
     def approve(self) -> None:
         for _, payment, work in self._each("Approving", self._due(Purpose.BASE, Status.SUBMITTED)):
@@ -64,6 +74,7 @@ class _Run:
                 bonuses_read(account, self.platform)
                 looked_for.add(payment.ticket)
             except Declined as error:
+                ledger.move_if_unchanged([payment], Payment.State.OWED, refused=True, note=str(error))
                 self.problems.append(f"{error} That is still owed.")
         self.tickets = looked_for  # no other is sent, such as one whose approval another worker makes meanwhile
 
@@ -79,8 +90,7 @@ class _Run:
 
     def _make(self, transfer: Transfer) -> None:
         try:
-            if ledger.transfer_make(self.campaign, transfer, by=self.by):
-                self.paid += transfer.payments
+            ledger.transfer_make(self.campaign, transfer, by=self.by)
         except Declined as error:  # one worker's closed account must not keep the others waiting
             self.problems.append(f"{error} That is still owed.")
 
@@ -91,7 +101,7 @@ class _Run:
             (account, payment, work)
             for account in books.accounts
             if (work := account.submission) and work.status == status
-            for payment in books.payable_of(account)
+            for payment in books.due_to(account)
             if payment.purpose == purpose and payment.ticket in self.tickets
         ]
 

@@ -1,4 +1,4 @@
-"""A researcher's word on whether a payment was made."""
+"""A researcher's word on whether a payment was made, or ever will be. None of it sends anything."""
 
 from collections.abc import Collection
 
@@ -9,35 +9,51 @@ from ml_core.errors import InputError
 from studyapp.models import Campaign, Payment
 from studyapp.recruitment.accounting import budget, ledger
 from studyapp.recruitment.accounting.books import Books
+from studyapp.recruitment.accounting.outcomes import payments_outcome
 
 State = Payment.State
 
-CHANGED = "Those payments have changed since you looked, so nothing was recorded. Look again."
+VERDICTS: dict[str, str] = {State.PAID: "paid", State.OWED: "not paid", State.WRITTEN_OFF: "written off"}
+CHANGED = "Those payments have changed since you looked, so nothing was recorded."
 
 
 @transaction.atomic
-def payments_settle(campaign: Campaign, tickets: Collection[str], *, paid: bool, by: str) -> str:
-    """Record what a researcher has found out, or has paid by hand. It sends nothing."""
-    books, named = Books(campaign.locked()), set(tickets)
-    found = [(account, row) for account in books.accounts for row in account.payments if row.ticket in named]
-    if not named or len(found) != len(named):
-        raise InputError(CHANGED)
-    payments, verdict = [payment for _, payment in found], "paid" if paid else "not paid"
+def payments_settle(campaign: Campaign, tickets: Collection[str], state: str, *, by: str) -> str:
+    """Move them to one of the states in `VERDICTS`."""
+    books, named, verdict = Books(campaign.locked()), set(tickets), VERDICTS[state]
+    payments = books.named_by(named)
+    if not named or len(payments) != len(named):
+        raise InputError(f"{CHANGED} Look again.")
+    if state in Payment.SETTLED and all(payment.state == state for payment in payments):
+        return f"Marked as {verdict} already: {books.described(payments)}."
+    if {payment.ticket for payment in payments} != named:
+        raise InputError(f"{CHANGED} {payments_outcome(books, payments)}")
     for payment in payments:
-        _require_open_question(payment, may_be_on_its_way=not paid and not books.by_hand)
-    if not ledger.move_if_unchanged(payments, State.PAID if paid else State.OWED, note=f"Marked as {verdict} by {by}."):
-        raise InputError(CHANGED)
-    for account, payment in found:
-        # Only a decision on a held bonus sets the platform's record aside: one on an unknown bonus may predate it.
-        if not paid and payment.state == State.OWED and payment is account.bonus:
-            Payment.objects.filter(pk=payment.pk).update(other_bonuses=len(account.bonuses_shown))
+        _require_open_question(payment, state, books)
+    if not ledger.move_if_unchanged(payments, state, note=f"Marked as {verdict} by {by}."):
+        raise InputError(f"{CHANGED} Look again.")
+    if state == State.OWED:
+        _release_held_bonuses(books, named)
     budget.recount(campaign)
     return f"Marked as {verdict}: {books.described(payments)}."
 
 
-def _require_open_question(payment: Payment, *, may_be_on_its_way: bool) -> None:
-    name, ready = str(payment).capitalize(), ledger.shows_by(payment)
+def _require_open_question(payment: Payment, state: str, books: Books) -> None:
+    name = str(payment).capitalize()
     if payment.state in (State.PAID, State.SENDING):
         raise InputError(f"{name} is {payment.state}, so there is nothing to settle.")
-    if may_be_on_its_way and payment.state in (State.UNKNOWN, State.RESTORED) and ready > timezone.now():
+    if payment.state not in (State.UNKNOWN, State.RESTORED):
+        return
+    if state == State.WRITTEN_OFF:
+        raise InputError(f"{name} may have been paid. Mark it as paid or as not paid before you write it off.")
+    ready = ledger.shows_by(payment)
+    if state == State.OWED and not books.by_hand and ready > timezone.now():
         raise InputError(f"{name} may still be on its way. Look at the platform again after {ready:%H:%M} UTC.")
+
+
+def _release_held_bonuses(books: Books, tickets: set[str]) -> None:
+    """Only a decision on a held bonus sets the platform's record aside: one on an unknown bonus may predate it."""
+    for account in books.accounts:
+        bonus = account.bonus
+        if bonus and bonus.ticket in tickets and bonus.state == State.OWED:
+            Payment.objects.filter(pk=bonus.pk).update(other_bonuses=len(account.bonuses_shown))

@@ -7,7 +7,8 @@ from django.conf import settings
 from ml_core.errors import InputError
 from studyapp.models import Version
 from studyapp.recruitment.accounting.books import Books
-from studyapp.recruitment.accounting.budget import require_within_budget
+from studyapp.recruitment.accounting.budget import base_cost, require_within_budget
+from studyapp.recruitment.accounting.outcomes import places_outcome
 from studyapp.recruitment.costs import cost_of, hourly_rate, underpayment
 
 PUBLISHED_BY_HAND = (
@@ -34,7 +35,8 @@ def offer_prepare(books: Books, places: int | None = None) -> Offer:
         raise InputError(f"{campaign} needs only {books.missing:,} more places. Publish that many or fewer.")
     stopped = books.stopped
     if books.finished >= books.version.target or not places + stopped:
-        raise InputError(f"{campaign} has all the places that it needs on offer or taken. Nothing was published.")
+        need = f"needs {books.missing:,} new places" if books.missing else "has all the places that it needs"
+        raise InputError(f"{campaign} {need}, and no more were published. {places_outcome(books)}")
     cost = cost_of(options, trials=books.version.design["trials"]["count"], people=places)
     require_within_budget(campaign, books.promised + cost.total)
 
@@ -46,8 +48,15 @@ def offer_prepare(books: Books, places: int | None = None) -> Offer:
         "Cost": f"{cost} (base {money(cost.base)}, bonuses {money(cost.bonuses)}, fees {money(cost.fees)})",
         "Budget": f"up to {money(books.promised + cost.total)} of {money(books.cap)} will be committed",
     }
-    elsewhere = books.by_hand and campaign.participants.exists()
-    return Offer(places, books.offered, terms, [*rate_warnings(books), *[PUBLISHED_BY_HAND] * elsewhere])
+    warnings = rate_warnings(books)
+    if books.by_hand and campaign.participants.exists():
+        warnings.append(PUBLISHED_BY_HAND)
+    if waiting := len(books.awaiting_return):
+        warnings.append(
+            f"Submissions that are waiting to be returned: {waiting:,}. Their places are offered again once they are, "
+            f"and if they are not, they will cost up to {money(base_cost(campaign, waiting))} more."
+        )
+    return Offer(places, books.offered, terms, warnings)
 
 
 def pay_terms(books: Books) -> dict[str, str]:
@@ -73,15 +82,23 @@ def study_link(books: Books, site: str) -> str:
 def paste_terms(books: Books, site: str) -> dict[str, str]:
     """What a researcher who sets the study up on the platform by hand has to enter there."""
     version = books.version
-    codes = books.recruiter.codes(version.pk, books.options)
     cost = cost_of(books.options, trials=version.design["trials"]["count"], people=version.target)
     return {
         "Link": study_link(books, site),
-        **{f"Code if {status.replace('-', ' ')}": code for status, code in codes.items()},
+        **_code_terms(books),
         "Places": f"{version.target:,}",
         **pay_terms(books),
         **({"Cost": str(cost)} if cost.total else {}),
     }
+
+
+def _code_terms(books: Books) -> dict[str, str]:
+    """Without its action, a code for leaving early would hand the work in to be paid."""
+    terms = {}
+    for status, code in books.recruiter.codes(books.version.pk, books.options).items():
+        action = books.recruiter.code_actions.get(status)
+        terms[f"Code if {status.replace('-', ' ')}"] = f'{code} with the action "{action}"' if action else code
+    return terms
 
 
 def _require_publishable(books: Books) -> None:

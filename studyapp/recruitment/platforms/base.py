@@ -41,6 +41,10 @@ class Throttled(Declined):
     pass
 
 
+class NotFound(Declined):
+    pass
+
+
 class Unclear(PlatformError):
     """The platform may or may not have done it."""
 
@@ -49,7 +53,7 @@ class Unclear(PlatformError):
 class Listing:
     """A posting as the platform sees it. The submissions are not saved."""
 
-    is_open: bool
+    state: Posting.State
     places: int
     submissions: list[Submission]
 
@@ -94,7 +98,11 @@ class Platform(ABC):
     def start(self, posting: Posting) -> None: ...
 
     @abstractmethod
-    def stop(self, posting: Posting) -> None: ...
+    def stop(self, posting: Posting) -> None:
+        """Take its places off offer. Those under way can finish."""
+
+    def release(self, posting: Posting) -> None:  # noqa: B027  (only where the recruiter `reserves_funds`)
+        """Give up the places of one that has been stopped, for good, to get their funds back."""
 
     @abstractmethod
     def extend(self, posting: Posting, added: int) -> None:
@@ -109,6 +117,9 @@ class Platform(ABC):
 
     @abstractmethod
     def reject(self, submission: Submission, reason: str) -> None: ...
+
+    def request_return(self, submission: Submission, reason: str) -> None:
+        raise Declined("This platform has no returns. Approve the work, or reject it.")
 
     @abstractmethod
     def bonuses_on(self, submission: Submission) -> list[str]:

@@ -56,7 +56,7 @@ class MechanicalTurkAPI(Platform):
             for work in self._client.rows("list_assignments_for_hit", "Assignments", HITId=posting.remote_id)
         ]
         is_open = hit["HITStatus"] in ("Assignable", "Unassignable") and hit["Expiration"] > timezone.now()
-        return Listing(is_open, hit["MaxAssignments"], submissions)
+        return Listing(Posting.State.OPEN if is_open else Posting.State.STOPPED, hit["MaxAssignments"], submissions)
 
     def start(self, posting: Posting) -> None:
         self._client.call("update_expiration_for_hit", HITId=posting.remote_id, ExpireAt=timezone.now() + LIFETIME)

@@ -3,29 +3,31 @@
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, Decimal
 from functools import partial
-from itertools import count
 from typing import Any
-from urllib.parse import urlencode
 
 from studyapp.design.recruitment import CENT
 from studyapp.models import Payment, Posting, Submission
 from studyapp.recruitment.costs import fee
 from studyapp.recruitment.platforms.base import Declined, Listing, Platform, Throttled, Transfer
 from studyapp.recruitment.platforms.prolific_drafts import draft_create
-from studyapp.recruitment.platforms.prolific_http import call, call_once, whole
+from studyapp.recruitment.platforms.prolific_http import call, call_once, rows, whole
 
-PAGE_SIZE = BONUS_BATCH = 100
+State, Status = Posting.State, Submission.Status
+
+BONUS_BATCH = 100
 SHORTEST_REASON = 100
 OPEN = ("ACTIVE", "PUBLISHING", "SCHEDULED")
+OVER = ("AWAITING REVIEW", "COMPLETED")
+GIVEN_BACK = (Status.RELEASED, Status.REJECTED)
 STATUSES = {
-    "RESERVED": Submission.Status.ACTIVE,
-    "ACTIVE": Submission.Status.ACTIVE,
-    "AWAITING REVIEW": Submission.Status.SUBMITTED,
-    "APPROVED": Submission.Status.APPROVED,
-    "REJECTED": Submission.Status.REJECTED,
-    "RETURNED": Submission.Status.RELEASED,
-    "TIMED-OUT": Submission.Status.RELEASED,
-    "SCREENED OUT": Submission.Status.RELEASED,
+    "RESERVED": Status.ACTIVE,
+    "ACTIVE": Status.ACTIVE,
+    "AWAITING REVIEW": Status.SUBMITTED,
+    "APPROVED": Status.APPROVED,
+    "REJECTED": Status.REJECTED,
+    "RETURNED": Status.RELEASED,
+    "TIMED-OUT": Status.RELEASED,
+    "SCREENED OUT": Status.RELEASED,
 }
 
 
@@ -37,7 +39,7 @@ class ProlificAPI(Platform):
 
     def labels(self) -> Iterator[tuple[str, str]]:
         """Not drafts: one whose id was lost costs nothing, and its price was never checked."""
-        studies = (study for study in _rows("studies/") if study["status"] != "UNPUBLISHED")
+        studies = (study for study in rows("studies/") if study["status"] != "UNPUBLISHED")
         return ((study["id"], study.get("internal_name") or "") for study in studies)
 
     def read(self, posting: Posting) -> Listing:
@@ -46,11 +48,13 @@ class ProlificAPI(Platform):
             Submission(
                 person=work["participant_id"],
                 assignment=work["id"],
-                status=STATUSES.get(work["status"], Submission.Status.OTHER),
+                status=STATUSES.get(work["status"], Status.OTHER),
+                return_requested=bool(work.get("return_requested")),
             )
-            for work in _rows("submissions/", study=posting.remote_id)
+            for work in rows("submissions/", study=posting.remote_id)
         ]
-        return Listing(study["status"] in OPEN, study["total_available_places"], submissions)
+        places = study["total_available_places"]
+        return Listing(_state(posting, study["status"], places, submissions), places, submissions)
 
     def start(self, posting: Posting) -> None:
         if (status := self._status(posting)) not in OPEN:
@@ -60,6 +64,10 @@ class ProlificAPI(Platform):
         if self._status(posting) in OPEN:
             self._transition(posting, "PAUSE")
 
+    def release(self, posting: Posting) -> None:
+        if self._status(posting) == "PAUSED":
+            self._transition(posting, "STOP")
+
     def extend(self, posting: Posting, added: int) -> None:
         call("PATCH", f"studies/{posting.remote_id}/", {"total_available_places": posting.places})
 
@@ -67,13 +75,16 @@ class ProlificAPI(Platform):
         """Prolific lets a person take a study once, and `create` names the earlier studies."""
 
     def approve(self, submission: Submission) -> None:
-        self._review(submission, Submission.Status.APPROVED, {"action": "APPROVE"})
+        self._review(submission, Status.APPROVED, {"action": "APPROVE"})
 
     def reject(self, submission: Submission, reason: str) -> None:
         if len(reason) < SHORTEST_REASON:
             raise Declined(f"Prolific needs a reason of {SHORTEST_REASON} characters or more. Say what went wrong.")
         rejection = {"action": "REJECT", "rejection_category": "OTHER", "message": reason}
-        self._review(submission, Submission.Status.REJECTED, rejection)
+        self._review(submission, Status.REJECTED, rejection)
+
+    def request_return(self, submission: Submission, reason: str) -> None:
+        call("POST", f"submissions/{submission.assignment}/request-return/", {"request_return_reasons": [reason]})
 
     def bonuses_on(self, submission: Submission) -> list[str]:
         """Only a single submission is documented to show them. The list of submissions is not."""
@@ -111,10 +122,11 @@ class ProlificAPI(Platform):
         ours = sum((payment.amount for payment in payments), Decimal(0))
         most = ours + sum(fee(self.options, payment.amount) for payment in payments)
         if amount != ours or not ours <= total <= most:
-            raise Declined(
+            refusal = Declined(
                 f"Prolific quotes {money(amount)} for bonuses that add up to {money(ours)}, and {money(total)} "
                 f"with fees, where {money(most)} is the most that Setwise expects. They were not paid."
             )
+            return Transfer(payments, partial(_refuse, refusal))
         # Each repeat of this call pays everyone again, so not even throttling is tried twice.
         send = partial(call_once, "POST", f"bulk-bonus-payments/{quote['id']}/pay/")
         return Transfer(payments, send, quote["id"], _shares(total - ours, payments))
@@ -132,14 +144,28 @@ class ProlificAPI(Platform):
         call("POST", f"studies/{posting.remote_id}/transition/", {"action": action})
 
 
-def _rows(path: str, **filters: str) -> Iterator[dict[str, Any]]:
-    """A page past the end is an error, so a full page says nothing: only the link to the next one does."""
-    for number in count(1):
-        query = urlencode({**filters, "page": number, "page_size": PAGE_SIZE})
-        page = call("GET", f"{path}?{query}", needs=["results", "_links"])
-        yield from page["results"]
-        if not (page["_links"].get("next") or {}).get("href"):
-            return
+def _state(posting: Posting, status: str, places: int, submissions: list[Submission]) -> Posting.State:
+    """Prolific gives the same status to a study that filled and to one that was stopped. Likewise for a pause."""
+    if status in OPEN:
+        return State.OPEN
+    if status in OVER:
+        handed_in = sum(work.status not in (Status.ACTIVE, *GIVEN_BACK) for work in submissions)
+        return State.FILLED if handed_in >= places else State.ENDED
+    if status == "PAUSED" and _paused_itself(posting, places, submissions):
+        return State.FILLED
+    if status == "UNPUBLISHED" and posting.state == State.ENDED:
+        return State.ENDED
+    return State.STOPPED
+
+
+def _paused_itself(posting: Posting, places: int, submissions: list[Submission]) -> bool:
+    """It does so when a place is given back after all were handed in. A researcher's pause must not be undone."""
+    if posting.state != State.OPEN:
+        return posting.state == State.FILLED
+    if any(work.status == Status.ACTIVE for work in submissions):
+        return False
+    given_back_before = posting.submissions.filter(status__in=GIVEN_BACK).count()
+    return len(submissions) - given_back_before >= places
 
 
 def _refuse(refusal: Declined) -> None:

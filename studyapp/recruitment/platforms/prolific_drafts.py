@@ -11,22 +11,20 @@ from studyapp.models import Participant, Posting, Submission, Version
 from studyapp.recruitment.costs import fee
 from studyapp.recruitment.platforms.base import Declined, PlatformError, credential
 from studyapp.recruitment.platforms.prolific_http import call, whole
+from studyapp.recruitment.recruiters.base import RETURN_REASONS
 from studyapp.recruitment.recruiters.prolific import outcome_codes
 
-# A code proves nothing, so none of them approves by itself.
-OUTCOMES = {
-    Participant.Status.FINISHED: ("COMPLETED", {"action": "MANUALLY_REVIEW"}),
-    Participant.Status.SCREENED_OUT: (
-        "FAILED_ATTENTION_CHECK",
-        {"action": "REQUEST_RETURN", "return_reason": "The comprehension questions were not passed in two tries."},
-    ),
-    Participant.Status.WITHDRAWN: ("OTHER", {"action": "REQUEST_RETURN", "return_reason": "You chose to withdraw."}),
+CODE_TYPES: dict[str, str] = {
+    Participant.Status.FINISHED: "COMPLETED",
+    Participant.Status.SCREENED_OUT: "FAILED_ATTENTION_CHECK",
+    Participant.Status.WITHDRAWN: "OTHER",
 }
 
 
 def draft_create(posting: Posting, options: Recruitment, url: str) -> str:
     draft = call("POST", "studies/", _study(posting, options, url), needs=["id"])
     try:
+        _check_currency(draft, options)
         _check_price(draft, options, posting.places)
     except PlatformError as error:
         with suppress(PlatformError):
@@ -45,14 +43,25 @@ def _study(posting: Posting, options: Recruitment, url: str) -> dict[str, Any]:
         "external_study_url": url,
         "prolific_id_option": "url_parameters",
         "completion_codes": [
-            {"code": codes[status], "code_type": kind, "actions": [action]}
-            for status, (kind, action) in OUTCOMES.items()
+            {"code": codes[status], "code_type": kind, "actions": [_action(status)]}
+            for status, kind in CODE_TYPES.items()
         ],
         "total_available_places": posting.places,
         "estimated_completion_time": options.minutes,
-        "reward": int(100 * (options.pay or 0)),
+        "reward": _reward(options),
         "filters": _filters(version, options),
     } | ({"project": project} if project else {})
+
+
+def _reward(options: Recruitment) -> int:
+    return int(100 * (options.pay or 0))
+
+
+def _action(status: str) -> dict[str, str]:
+    """A code proves nothing, so none of them approves by itself."""
+    if status in RETURN_REASONS:
+        return {"action": "REQUEST_RETURN", "return_reason": RETURN_REASONS[status]}
+    return {"action": "MANUALLY_REVIEW"}
 
 
 def _filters(version: Version, options: Recruitment) -> list[dict[str, Any]]:
@@ -67,16 +76,27 @@ def _filters(version: Version, options: Recruitment) -> list[dict[str, Any]]:
     return filters
 
 
-def _check_price(draft: dict[str, Any], options: Recruitment, places: int) -> None:
-    pay = options.pay or Decimal(0)
+def _check_currency(draft: dict[str, Any], options: Recruitment) -> None:
     currency = (
         draft.get("presentment_currency_code")  # Prolific's own client prefers it
         or draft.get("currency_code")
         or call("GET", "users/me/", needs=["id"]).get("currency_code")
     )
-    if currency and currency != options.currency:
+    if not currency:
+        raise Declined("Prolific did not say which currency this account pays in, so its price cannot be checked.")
+    if currency != options.currency:
         raise Declined(f"This Prolific account pays in {currency}. Set recruitment.currency, and build again.")
-    quoted, confirmed = whole(draft.get("total_cost") or 0), places * (pay + fee(options, pay))
+
+
+def _check_price(draft: dict[str, Any], options: Recruitment, places: int) -> None:
+    hundredths = draft.get("total_cost")
+    if not hundredths:  # a draft need not state its cost
+        question = {"reward": _reward(options), "total_available_places": places}
+        hundredths = call("POST", "study-cost-calculator/", question, needs=["total_cost"])["total_cost"]
+    pay = options.pay or Decimal(0)
+    quoted, confirmed = whole(hundredths or 0), places * (pay + fee(options, pay))
+    if quoted < places * pay:
+        raise Declined(f"Prolific quotes {options.money(quoted)}, which is less than the pay, so its price is unknown.")
     if quoted > confirmed:
         raise Declined(
             f"Prolific would charge {options.money(quoted)}, more than the {options.money(confirmed)} expected. "

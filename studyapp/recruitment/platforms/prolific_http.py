@@ -1,19 +1,22 @@
 """One request to Prolific, and what its reply means. `requests` retries nothing unless it is told to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import count
 from typing import Any
+from urllib.parse import urlencode
 
 import requests
 
 from studyapp import environment
 from studyapp.design.recruitment import CENT
 from studyapp.recruitment.platforms import base
-from studyapp.recruitment.platforms.base import Declined, Throttled, Unclear, credential
+from studyapp.recruitment.platforms.base import Declined, NotFound, Throttled, Unclear, credential
 
 API = "https://api.prolific.com"
+PAGE_SIZE = 100
 # Any other failure may have come from a proxy, after Prolific had acted.
-REFUSALS = dict.fromkeys([400, 401, 402, 403, 404, 422], Declined) | {429: Throttled}
+REFUSALS = dict.fromkeys([400, 401, 402, 403, 422], Declined) | {404: NotFound, 429: Throttled}
 
 
 def call(method: str, path: str, body: Any = None, *, needs: Sequence[str] = ()) -> dict[str, Any]:
@@ -39,6 +42,30 @@ def call_once(
     if not isinstance(reply, dict) or set(needs) - reply.keys():
         raise Unclear(f"Prolific's reply lacks one of: {', '.join(needs)}.")
     return reply
+
+
+def rows(path: str, **filters: str) -> Iterator[dict[str, Any]]:
+    """Every row of a list. Prolific promises neither a link to the next page nor that it honours the page's size.
+
+    Without the link, a list ends at a page that is not there, or that has nothing new on it.
+    """
+    seen: set[str] = set()
+    promised = True
+    for number in count(1):
+        query = urlencode({**filters, "page": number, "page_size": PAGE_SIZE})
+        try:
+            page = call("GET", f"{path}?{query}", needs=["results"])
+        except NotFound:
+            if promised:
+                raise
+            return
+        new = [row for row in page["results"] if row["id"] not in seen]
+        seen.update(row["id"] for row in new)
+        yield from new
+        links = page.get("_links") or {}
+        promised = bool((links.get("next") or {}).get("href"))
+        if not new or ("next" in links and not promised):
+            return
 
 
 def whole(hundredths: float) -> Decimal:

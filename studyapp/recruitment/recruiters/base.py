@@ -14,6 +14,10 @@ from studyapp.recruitment.platforms.base import Platform, credential
 
 # Brackets, $, % and "undefined" mean a placeholder that was never filled in, which would make everyone the same person.
 _ID = re.compile(r"(?!undefined$|null$)[^{}\[\]<>$%\x00-\x1f]{1,200}")
+RETURN_REASONS: dict[str, str] = {
+    Participant.Status.SCREENED_OUT: "The comprehension questions were not passed in two tries.",
+    Participant.Status.WITHDRAWN: "You chose to withdraw.",
+}
 
 
 class BadArrival(Exception):
@@ -38,6 +42,9 @@ class Recruiter(ABC):
     confirms_arrivals = False
     places_per_posting = 10**9
     rejection_frees_place = True
+    takes_returns = False  # a participant can be asked to give a submission back
+    reserves_funds = False  # for places that are off offer too, until they are given up
+    code_actions: Mapping[str, str] = {}  # by status: what a researcher has to set each completion code to do
     fee_percent = Decimal(0)
     minimum_hourly: Mapping[str, Decimal] = {}  # by currency
 

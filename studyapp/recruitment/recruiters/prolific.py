@@ -25,6 +25,13 @@ class Prolific(Recruiter):
     credentials = ("PROLIFIC_API_TOKEN",)
     posting_parameter = "STUDY_ID"
     confirms_arrivals = True
+    takes_returns = True
+    reserves_funds = True
+    code_actions = {
+        Participant.Status.FINISHED: "Manually review",
+        Participant.Status.SCREENED_OUT: "Request a return",
+        Participant.Status.WITHDRAWN: "Request a return",
+    }
     link_query = "?" + "&".join(f"{name}={{{{%{name}%}}}}" for name in PARAMETERS)
     fee_percent = Decimal(52)  # its higher rate, 42.8%, with 20% VAT on that; quotes are checked against it
     minimum_hourly = {"USD": Decimal(8), "GBP": Decimal(6)}

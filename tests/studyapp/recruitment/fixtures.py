@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.db.models import F
+from django.urls import reverse
 
 from studyapp.models import Campaign, Payment, Posting
 from studyapp.recruitment.accounting.books import Books
@@ -33,6 +34,10 @@ def work_through(person, *, correct=2):
         wrong = next(label for label in ANIMALS if label != trial.item.label)
         person.answer(trial.number, label=trial.item.label if right else wrong)
     return person.finish().json()
+
+
+def url(study, page, *rest):
+    return reverse(f"admin:studyapp_campaign_{page}", args=[study.campaign.pk, *rest])
 
 
 def together(action, count):

@@ -9,11 +9,7 @@ from studyapp.jobs.running import job_run
 from studyapp.models import Campaign, Job, Payment, Posting, Study, Submission
 from tests import programs
 from tests.studies import Person
-from tests.studyapp.recruitment.fixtures import work_through
-
-
-def url(study, page, *rest):
-    return reverse(f"admin:studyapp_campaign_{page}", args=[study.campaign.pk, *rest])
+from tests.studyapp.recruitment.fixtures import url, work_through
 
 
 def work():
@@ -85,6 +81,19 @@ def test_disagreements_are_listed_and_decided_on_the_page(recruit, client, log_i
     assert study.disagreements == []
 
 
+def test_the_review_page_offers_a_return_and_no_rejection_for_someone_who_withdrew(recruit, client, log_in):
+    study = recruit("prolific")
+    log_in()
+    Person(arrival=(arrival := study.fake.accept("A1"))).post("withdraw", {})
+    study.fake.submit(arrival)
+    study.run("pay")
+    review = url(study, "review", Submission.objects.get().pk)
+    page = client.get(review).text
+    assert ('name="return"' in page, 'name="reject"' in page) == (True, False)
+    assert "return requested" in client.post(review, {"return": "", "reason": "You withdrew."}, follow=True).text
+    assert study.fake.return_requests == [("A1", "You withdrew.")]
+
+
 def test_a_list_is_made_once_and_stays_on_the_page_until_it_is_paid(recruit, client, log_in):
     study = recruit("link", publish=False)
     log_in()
@@ -104,6 +113,7 @@ def test_spending_needs_its_own_permission_but_looking_and_stopping_do_not(recru
     log_in(may_spend=False)
     pages = [url(study, name) for name in ("publish", "pay", "settle", "budget")]
     pages.append(url(study, "review", Submission.objects.get().pk))
+    pages.append(url(study, "payment", Payment.objects.first().pk))
     assert {client.post(page, {"approve": ""}).status_code for page in pages} == {403}
     page = client.get(url(study, "change"))
     assert "A1" in page.text

@@ -60,12 +60,20 @@ def test_an_id_cannot_add_an_amount_to_a_list(tokenless, recruit):
     assert f'\n"aa,500",1.50\n\'=1+1,1.50\n{code},1.50\n' in study.run("pay")
 
 
-def test_a_list_keeps_to_the_budget(recruit):
-    study = recruit("link", publish=False, budget="1.63")
-    work_through(Person())
-    with pytest.raises(InputError, match="over its budget"):
+def test_the_budget_holds_back_only_the_last_to_finish(recruit):
+    study = recruit("link", publish=False, budget="3.50")
+    late, *others = (Person(arrival={"pid": name}) for name in ("aa", "bb", "cc"))
+    for person in (*others, late):
+        work_through(person)
+    printed = study.run("pay")
+    assert "bb,1.50\ncc,1.50\n" in printed
+    assert "bb,0.14\ncc,0.14\n" in printed
+    assert "aa," not in printed  # their bonus would fit, but waits with their base pay
+    assert "Held back: base pay for 1 and a bonus for 1" in printed
+    with pytest.raises(InputError, match=r"over its budget .* setwise budget zoo 4\.92"):
         study.run("pay")
-    assert len(study.books.payable) == 2
+    study.run("budget", "4.92")
+    assert "aa,1.50" in study.run("pay")
 
 
 def test_a_study_for_course_credit_involves_no_money(launch, setwise):

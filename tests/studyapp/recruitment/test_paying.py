@@ -154,9 +154,9 @@ def test_a_wrong_verdict_and_its_double_click_are_caught_by_the_platforms_record
     time_passes(hours=1)
     study.periodic_check()
     ticket = bonus().ticket
-    payments_settle(study.campaign, [ticket], paid=False, by="test")
+    payments_settle(study.campaign, [ticket], "owed", by="test")
     with pytest.raises(InputError, match="changed since you looked"):
-        payments_settle(study.campaign, [ticket], paid=False, by="test")
+        payments_settle(study.campaign, [ticket], "owed", by="test")
     study.run("pay")
     assert "held back" in study.disagreements[0][1]
     study.run("settle", bonus().pk, "--paid")
@@ -296,9 +296,10 @@ def test_the_budget_holds_across_payments_until_it_is_raised(recruit):
         study.run("budget", "1.96")
     study.run("budget", "3.93")
     study.finisher("A2")
+    assert "Held back: a bonus for 1, 0.17 USD" in study.run("pay")
     with pytest.raises(InputError, match=r"to 3\.94 USD, over its budget of 3\.93"):
         study.run("pay")
-    assert study.fake.paid == [BASE, BONUS]
+    assert study.fake.paid == [BASE, BONUS, ("A2", "base", "1.50")]
     study.run("budget", "3.94")
     study.run("pay")
     assert len(study.fake.paid) == 4

@@ -157,7 +157,13 @@ def test_a_prolific_draft_that_could_not_be_funded_is_published_later_and_not_ma
 
 @pytest.mark.parametrize(
     ("setting", "value", "complaint"),
-    [("fee", 1, "would charge"), ("currency", "GBP", "in GBP"), ("study_currency", "GBP", "in GBP")],
+    [
+        ("fee", 1, "would charge"),
+        ("fee", -1, "price is unknown"),
+        ("currency", "GBP", "in GBP"),
+        ("currency", None, "which currency"),
+        ("study_currency", "GBP", "in GBP"),
+    ],
 )
 def test_a_prolific_study_that_would_cost_other_than_was_confirmed_stays_unpublished(
     recruit, setting, value, complaint

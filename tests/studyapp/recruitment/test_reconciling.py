@@ -5,6 +5,7 @@ import pytest
 from django.db.models import F
 
 from ml_core.errors import InputError
+from studyapp.design.lifecycle import study_stop
 from studyapp.models import Campaign, Participant, Payment, Posting, Submission
 from studyapp.participation.allocation import places_taken
 from studyapp.participation.deletion import study_delete
@@ -56,13 +57,14 @@ def test_of_several_workers_one_checks(recruit):
     assert study.fake.calls.count("list") == 1
 
 
-@pytest.mark.parametrize(("command", "checks"), [("unpublish", 0), ("close", 1)])
+@pytest.mark.parametrize(("command", "checks"), [("unpublish", 0), ("close", 0), ("payments", 1)])
 def test_after_a_long_outage_only_a_study_that_is_still_on_offer_is_checked(recruit, command, checks):
     study = recruit("prolific")
     study.run(command)
     Posting.objects.update(watched_until=F("watched_until") - timedelta(days=2))
+    study.fake.calls.clear()
     study.periodic_check()
-    assert (study.fake.calls.count("list"), study.fake.on_offer) == (checks, 0)
+    assert study.fake.calls.count("list") == checks
 
 
 @pytest.mark.parametrize("status", ["RETURNED", "TIMED-OUT"])
@@ -219,9 +221,10 @@ def test_the_report_warns_when_the_median_time_makes_the_pay_too_low(recruit, se
 def test_a_study_can_be_deleted_only_once_its_books_are_closed(recruit):
     study = recruit("prolific")
     study.finisher("A1")
-    study.run("close")
+    study_stop(study.version.study, "closed", by=None)  # the platform has yet to hear of it
     delete = partial(study_delete, study.version.study, by=study.version.study.owner, confirmation="zoo")
-    for complaint, remedy in [("still on offer", "unpublish"), ("owed or in doubt", "pay")]:
+    remedies = {"still on offer": "unpublish", "funds reserved": "payments", "not reviewed": "pay"}
+    for complaint, remedy in remedies.items():
         with pytest.raises(InputError, match=complaint):
             delete()
         study.run(remedy)
