@@ -17,11 +17,11 @@ COMMANDS = {
     "unpublish": "Take a study's places off the platform.",
     "payments": "Check with the platform, and show who is owed what.",
     "pay": "Approve the finishers and pay their bonuses, or list them to pay by hand.",
-    "review": "Approve or reject one submission.",
-    "settle": "Record whether a payment in doubt, or a list, was paid.",
+    "review": "Approve or reject one submission, or ask for its return.",
+    "settle": "Record whether a payment or a list was paid, or write it off.",
     "budget": "Change the most that a study may spend.",
     "pause": "Stop letting new participants in, for now.",
-    "close": "End a study's recruitment.",
+    "close": "End a study's recruitment, and release its funds on the platform.",
     "serve": "Run the web server and the Celery workers.",
     "worker": "Run Celery workers alone, on this or another machine.",
     "export": "Write a study's trials and participants as CSV.",
@@ -32,7 +32,9 @@ COMMANDS = {
     "restore": "Bring a backup back.",
 }
 # These need no tables, or prepare them only when they turn out to.
-WITHOUT_TABLES = {"help", "check", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "report", "power"}
+WITHOUT_TABLES = {
+    "help", "check", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "report", "power", "restore",
+}  # fmt: skip
 
 
 def main() -> None:
@@ -59,13 +61,14 @@ def main() -> None:
 def _run(command: str) -> None:
     from django.core.management import execute_from_command_line, get_commands
 
-    from studyapp.database import database_prepare
+    from studyapp.database import damage_explained, database_prepare
     from studyapp.startup import django_start
 
     django_start()
     if command in get_commands() and command not in WITHOUT_TABLES and not {"--help", "-h"} & set(sys.argv):
         database_prepare()
-    execute_from_command_line(["setwise", *sys.argv[1:]])
+    with damage_explained():
+        execute_from_command_line(["setwise", *sys.argv[1:]])
 
 
 def _usage() -> str:
