@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,7 @@ class Sources:
     """Later changes to the researcher's own files do not reach a snapshot."""
 
     folder: Path
+    _: KW_ONLY
     columns: Columns | None = None  # by default, those that the items were read with
     account: Account = field(default_factory=Account, compare=False)  # of the files that have been read from it
 
@@ -117,7 +118,7 @@ class Sources:
                 if differs
             ],
         )
-        return Sources(self.folder, data.columns)
+        return replace(self, columns=data.columns, account=Account())
 
     @cached_property
     def items(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from ml_core.data.output_checks import at_chance
 from ml_core.data.sources import Sources
 from ml_core.deferral import deferral_metrics
 from studyapp.building import pool, stimuli
+from studyapp.building.comparable import check_comparable
 from studyapp.building.evidence import Prepared, evidence_prepare
 from studyapp.design.definition import Design
 from studyapp.jobs.running import Run
@@ -31,6 +32,7 @@ def version_fill(run: Run, version: Version, design: Design, sources: Sources) -
         read_answers(sources.file(design.simulation.answers), sources.items, evidence.classes)
     items = pool.pool_items(design, evidence, advice)
     shared_list = pool.shared_list(design, evidence, advice, items)
+    check_comparable(design, items, shared_list)
     stimuli.stimuli_store(version, items, splits.study, sources, run.progress)
 
     presented = {condition.name: condition.presentation for condition in design.conditions}

@@ -9,6 +9,7 @@ from uuid import uuid4
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db import transaction
 
 from ml_core.data.sources import Sources
 from ml_core.errors import InputError
@@ -18,7 +19,7 @@ from studyapp.building.datasets import dataset_open, dataset_store, datasets_pru
 from studyapp.building.submission import build_from_file
 from studyapp.building.uploaded_data import OUTPUTS, data_keys, uploaded_data
 from studyapp.jobs.queueing import job_submit
-from studyapp.jobs.running import Interrupted, Run
+from studyapp.jobs.running import Run
 from studyapp.models import Dataset, Job
 
 # What each uploaded file can be, besides a whole study.
@@ -52,27 +53,26 @@ def upload_submit(offered: Mapping[str, Any], *, owner: User, name: str = "", am
     folder = f"uploads/{uuid4().hex}"
     names: dict[str, str] = {}
     for role, file in files.items():
-        default_storage.save(f"{folder}/{role}", file)
         own = Path(str(file.name)).name[-100:]
         names[role] = f"{role}-{own}" if own in names.values() else own
     title = name or (amends.name if amends else "") or Path(next(iter(names.values()))).stem
     arguments = {"folder": folder, "files": names, "name": title, "data": lines}
-    return job_submit("import", owner=owner, dataset=amends, arguments=arguments)
+    with storage.new_folder(folder):
+        for role, file in files.items():
+            default_storage.save(f"{folder}/{role}", file)
+        with transaction.atomic():
+            job = job_submit("import", owner=owner, dataset=amends, arguments=arguments)
+            storage.keep(folder)
+            storage.keep_for(job, folder)
+    return job
 
 
 def import_job(run: Run) -> None:
     folder, names = run.job.arguments["folder"], run.job.arguments["files"]
-    try:
-        with storage.scratch() as local:
-            for role, name in names.items():
-                storage.fetch_file(f"{folder}/{role}", local / name)
-            (_import_study if "study" in names else _import_data)(run, local, names)
-    except Interrupted:  # it may run again
-        raise
-    except Exception:
-        storage.delete_folder(folder)
-        raise
-    storage.delete_folder(folder)
+    with storage.scratch() as local:
+        for role, name in names.items():
+            storage.fetch_file(f"{folder}/{role}", local / name)
+        (_import_study if "study" in names else _import_data)(run, local, names)
 
 
 def _import_study(run: Run, local: Path, names: dict[str, str]) -> None:
@@ -95,6 +95,8 @@ def _import_data(run: Run, local: Path, names: dict[str, str]) -> None:
         assert earlier is not None
         replaced = roles.keys() | (OUTPUTS if roles.keys() & OUTPUTS else set())
         dataset.roles = {role: name for role, name in earlier.roles.items() if role not in replaced} | roles
+        if "expert" not in roles:
+            dataset.answers_of_id, dataset.answers_until = earlier.answers_of_id, earlier.answers_until
         write = partial(_amended, earlier, {name: local / name for name in roles.values()}, dataset.roles)
 
     with dataset_store(dataset, write):
