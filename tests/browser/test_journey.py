@@ -133,8 +133,10 @@ def test_a_thousand_labels_and_a_set_of_150_need_only_the_keyboard(launch, visit
     visitor.sees("Item 1 of 2")
     assert visitor.page.locator(".suggestion li").count() == 150
     visitor.check_accessible()
+    visitor.read_to_the_end()
     keys.type("brulee\n90\n")
     visitor.sees("Item 2 of 2")
+    visitor.read_to_the_end()
     keys.type("class 99")
     for key in ["ArrowDown", "ArrowDown", "Enter", "1", "2", "Enter"]:
         keys.press(key)
@@ -158,6 +160,7 @@ def test_two_labels_on_texts_in_another_language(launch, visit, tmp_path):
         visitor.page.keyboard.type(keys)
     assert visitor.code()
     assert visitor.page.locator("html").get_attribute("dir") == "rtl"
+    assert not visitor.page.evaluate("document.querySelector('main').translate")
     assert stored("label", "confidence") == [("yes", 5), ("no", 6)]
 
 
@@ -171,6 +174,7 @@ def test_advice_follows_a_first_answer_even_across_a_reload(launch, visit):
     visitor.sees("Your first answer: eel")
     visitor.page.reload()
     visitor.sees("The AI suggests")
+    visitor.sees("Your first answer: eel")
     assert visitor.page.locator(".picker .option").all_inner_texts() == advice
     visitor.answer(1, label=advice[1])
     visitor.answer(2)

@@ -5,10 +5,8 @@ import time
 import pytest
 
 from studyapp.models import Answer, Participant
-from tests.browser.visitor import Visitor
+from tests.browser.visitor import Visitor, block_storage, with_and_without_storage
 from tests.programs import wait_for
-
-NO_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw new DOMException('blocked') } })"
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +60,7 @@ def test_unsent_answers_survive_a_reload(visit):
 
 
 def test_without_storage_unsent_trials_are_asked_again_and_flagged(visit):
-    visitor = visit(before=lambda page: page.add_init_script(NO_STORAGE)).begin()
+    visitor = visit(before=block_storage).begin()
     visitor.answer(1, label="dog")
     wait_for(lambda: visitor.page.title() and stored())
     lose_requests(visitor.page)
@@ -147,3 +145,76 @@ def test_an_address_that_is_passed_on_does_not_merge_two_people(visit, server):
     student.finish()
     answers = Answer.objects.filter(trial__number=1).order_by("trial__participant__serial")
     assert list(answers.values_list("label", "repeated")) == [("dog", False), ("cat", False)]
+
+
+@with_and_without_storage
+def test_two_tabs_opened_before_consent_are_one_person(visit, storage):
+    first = visit(before=storage and (lambda page: storage(page.context)))
+    second = Visitor(first.page.context.new_page())
+    second.page.goto(first.page.url)
+    second.sees("We invite you")
+    first.begin().answer(1, label="dog")
+    wait_for(lambda: first.page.title() and stored())
+    second.press("I agree to take part")
+    second.press("Yes, carry on")
+    second.sees("Item 2 of 4")
+    first.sees("continued in another tab")
+    assert stored() == [("dog", False)]
+
+
+def test_a_launch_during_consent_shows_the_new_form_before_anyone_is_enrolled(visit, launch):
+    visitor = visit()
+    visitor.sees("We invite you")
+    launch(more='[wording]\nlanguage = "ps"\nconsent = "We keep your answers for ever."')
+    visitor.press("I agree to take part")
+    visitor.sees("We keep your answers for ever.")
+    visitor.sees("The study was updated")
+    assert visitor.page.locator("html").get_attribute("dir") == "rtl"
+    assert not Participant.objects.exists()
+    visitor.begin()
+    assert Participant.objects.get().version.number == 2
+
+
+def withdraw_with_an_answer_unsent(visitor):
+    visitor.answer(1)
+    wait_for(lambda: visitor.page.title() and stored())
+    visitor.page.route("**/api/**", lambda route: route.abort())
+    visitor.answer(2)
+    visitor.sees("Item 3 of 4")
+    visitor.press("Withdraw from the study")
+    visitor.press("Erase my answers")
+    visitor.sees("Nothing is erased yet")
+
+
+def check_erased(visitor):
+    visitor.sees("You have withdrawn")
+    assert (Participant.objects.get().status, stored()) == ("withdrawn", [])
+
+
+def test_withdrawing_offline_says_so_and_erases_once_the_connection_is_back(visit):
+    visitor = visit(before=lambda page: page.clock.install()).begin()
+    withdraw_with_an_answer_unsent(visitor)
+    visitor.page.clock.run_for(5000)
+    assert "will be sent" not in visitor.page.inner_text("body")
+    sent = []
+    visitor.page.on("request", lambda request: sent.append(request.url))
+    visitor.page.unroute_all()
+    check_erased(visitor)
+    assert not any("/api/answers/" in url for url in sent)
+
+
+def test_withdrawing_offline_and_leaving_erases_at_the_next_visit(visit, server):
+    visitor = visit("/s/zoo/?pid=ada").begin()
+    withdraw_with_an_answer_unsent(visitor)
+    later = Visitor(visitor.page.context.new_page())
+    visitor.page.close()
+    later.page.goto(f"{server.url}/s/zoo/?pid=ada")
+    check_erased(later)
+
+
+def test_without_storage_a_withdrawal_outlasts_a_reload(visit):
+    visitor = visit(before=block_storage).begin()
+    withdraw_with_an_answer_unsent(visitor)
+    visitor.page.reload()
+    visitor.page.unroute_all()
+    check_erased(visitor)

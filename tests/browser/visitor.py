@@ -7,6 +7,16 @@ from playwright.sync_api import expect
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
 WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+LAPTOP = {"viewport": {"width": 1366, "height": 650}}
+
+
+def block_storage(page):
+    page.add_init_script("Object.defineProperty(window, 'localStorage', { get() { throw new DOMException('') } })")
+
+
+# Runs a test in a browser that allows local storage, and in one that does not.
+with_and_without_storage = pytest.mark.parametrize("storage", [None, block_storage], ids=["storage", "no storage"])
 
 
 class Visitor:
@@ -23,6 +33,11 @@ class Visitor:
         self.press("I agree to take part")
         self.press("Start")
         return self
+
+    def read_to_the_end(self):
+        expect(self.page.locator(".more")).to_be_visible()
+        self.page.keyboard.press("End")
+        expect(self.page.locator(".more")).to_be_hidden()
 
     def rate(self, question, value):
         self.page.get_by_role("group", name=question).locator(f'input[value="{value}"]').check()

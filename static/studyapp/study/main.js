@@ -1,30 +1,19 @@
 // The participant's journey, from wherever the server says that they stand.
 
-import { Bookmark, keepSecret, knownSecret, newSecret } from "./memory.js";
+import { done, giveBack } from "./ending.js";
+import { enrol, enter } from "./entering.js";
+import { Bookmark, channel, Notes } from "./memory.js";
 import { Outbox } from "./outbox.js";
-import { button, page, say, stop, useWording } from "./page.js";
+import { say, stop, useWording } from "./page.js";
 import * as screens from "./screens.js";
-import { post } from "./server.js";
 import { Stimuli } from "./stimuli.js";
-import { runTrial } from "./trial.js";
+import { feedbackIsOwed, runTrial } from "./trial.js";
+import { isWithdrawing, offerWithdrawal, withdraw } from "./withdrawal.js";
 
 const MESSAGES = { "screened-out": "screened_out", unknown_study: "bad_link" };
 const LAST_WORDS = ["closed", "full", "taken_part", "bad_link", "declined", "withdrawn", "screened_out"];
 // The server is further on than this page thought, so the page starts again from the server's record.
 const OUT_OF_STEP = ["finished", "missing_answers"];
-
-const secret = knownSecret() ?? newSecret();
-
-function enrol(consent) {
-  const arrival = Object.fromEntries(new URLSearchParams(location.search));
-  return post("participants", {
-    study: page.study,
-    consent,
-    arrival,
-    resume: secret,
-    automation: !!navigator.webdriver,
-  });
-}
 
 function end(reason) {
   const message = MESSAGES[reason] ?? reason;
@@ -33,68 +22,47 @@ function end(reason) {
 }
 
 function endUnfinished({ status, way_out }) {
-  if (way_out) screens.giveBack(MESSAGES[status] ?? status, way_out);
+  if (way_out) giveBack(MESSAGES[status] ?? status, way_out);
   else end(status);
 }
 
-/** Resolves with the participant's state, or with the reason why there is none. */
-async function enter() {
-  if (page.browsing) await screens.consent();
-  if (knownSecret()) {
-    screens.waiting();
-    try {
-      return { state: await enrol(false), returning: true };
-    } catch (refusal) {
-      if (refusal.reason !== "consent_required") throw refusal;
-    }
-  }
-  if (page.turned_away) return { reason: page.turned_away };
-  if (!(await screens.consent())) return { reason: "declined" };
-  keepSecret(secret); // before the request, so that a lost reply cannot make a second participant
-  screens.waiting();
-  return { state: await enrol(true), returning: false };
-}
-
 /** The newest tab carries on, so that nobody answers a trial twice. */
-function yieldToNewerTabs(participant, outbox) {
-  try {
-    const tabs = new BroadcastChannel(`setwise:${participant}`);
-    tabs.postMessage("opened");
-    tabs.onmessage = () => {
-      outbox.releaseStorage();
-      stop("other_tab");
-    };
-  } catch {
-    // without the channel both tabs go on, and the server keeps the first answer
-  }
+function yieldToNewerTabs(participant, outbox, notes) {
+  const tabs = channel(participant, () => {
+    outbox.releaseStorage();
+    notes.releaseStorage();
+    stop("other_tab");
+  });
+  tabs?.postMessage("opened"); // without the channel both tabs go on, and the server keeps the first answer
 }
 
-function offerWithdrawal(token, outbox) {
-  const withdraw = async () => {
-    if (!(await screens.confirmWithdrawal())) return;
-    await post("withdraw", {}, token);
-    outbox.discard();
-    location.reload(); // someone who had finished still gets their code
-  };
-  document.querySelector("footer").replaceChildren(button(say("withdraw"), withdraw, "link"));
+/** The last trial that has been on screen before this visit. */
+function lastSeen(state, bookmark) {
+  // Someone known only by their id has lost the bookmark, and had probably seen the trial after their last answer.
+  const guessed = !state.may_withdraw && state.answered.length ? state.answered.at(-1) + 1 : 0;
+  return bookmark.before || guessed;
+}
+
+function followsPractice(trial, trials) {
+  return !trial.practice && trials[trials.indexOf(trial) - 1]?.practice;
 }
 
 async function takePart(session) {
-  const { protocol, trials } = session;
-  const remaining = trials.filter((trial) => !session.answered.includes(trial.number));
+  const { protocol, trials, notes, bookmark, answered, answered_first } = session;
+  const remaining = trials.filter((trial) => !answered.includes(trial.number) || feedbackIsOwed(trial, notes));
   session.stimuli = new Stimuli(remaining, protocol);
   if (!session.cleared) {
     if (!(await screens.comprehension(session))) return null;
-  } else if (remaining.length === trials.length && !session.answered_first.length) {
+  } else if (!answered.length && !answered_first.length) {
     await screens.read(say("instructions_title"), protocol.instructions);
   }
 
-  for (const [at, trial] of remaining.entries()) {
-    if (remaining[at - 1]?.practice && !trial.practice)
-      await screens.read(say("practice_over_title"), say("practice_over"));
+  for (const trial of remaining) {
+    const begun = trial.number <= bookmark.before || answered_first.includes(trial.number);
+    if (followsPractice(trial, trials) && !begun) await screens.read(say("practice_over_title"), say("practice_over"));
     await runTrial(trial, session);
   }
-  const survey = await screens.survey(protocol);
+  const survey = await screens.survey(protocol, notes.about("draft", "survey"));
   screens.waiting(say("saving"));
   return session.send("finish", { survey, automation: session.automation });
 }
@@ -102,11 +70,12 @@ async function takePart(session) {
 async function main() {
   let { state, returning, reason } = await enter();
   if (!state) return end(reason);
-  keepSecret(secret);
-  useWording(state.protocol.wording);
+  useWording(state.protocol.wording, state.direction);
   const participant = state.token.split(".")[0];
   const outbox = new Outbox(participant, state.token);
-  yieldToNewerTabs(participant, outbox);
+  const notes = new Notes(participant);
+  yieldToNewerTabs(participant, outbox, notes);
+  if (isWithdrawing(notes)) return withdraw(outbox, notes);
   if (await outbox.sendLeftovers()) state = await enrol(true);
   // Without an id, the secret may belong to whoever last sat here, or to whoever passed the address on.
   const opened = performance.getEntriesByType("navigation")[0]?.type === "navigate";
@@ -114,15 +83,16 @@ async function main() {
 
   const withdrawn = state.status === "withdrawn";
   if (state.status !== "started" && !state.ending) return endUnfinished(state);
-  if (state.may_withdraw && !withdrawn) offerWithdrawal(state.token, outbox);
+  if (state.may_withdraw && !withdrawn) offerWithdrawal(outbox, notes);
 
-  const bookmark = new Bookmark(participant, secret);
-  // Someone known only by their id has lost the bookmark, and had probably seen the trial after their last answer.
-  if (!state.may_withdraw && state.answered.length) bookmark.before ||= state.answered.at(-1) + 1;
+  const bookmark = new Bookmark(participant);
   const send = (path, body) => outbox.send(path, body);
-  const ending = state.ending ?? (await takePart({ ...state, bookmark, send, automation: false }));
+  const session = { ...state, bookmark, lastSeen: lastSeen(state, bookmark), notes, send, automation: false };
+  const ending = state.ending ?? (await takePart(session));
   if (!ending) return endUnfinished(await enrol(true));
-  screens.done(ending, withdrawn ? "withdrawn" : "debrief");
+  notes.about("draft").write(null); // the next person at this computer must not find what was typed
+  if (withdrawn) done(ending, "withdrawn");
+  else done(ending, "debrief", notes.about("sent_back"));
 }
 
 // Answers are sent without being awaited, so this is where a refusal of one arrives too.

@@ -1,4 +1,4 @@
-// What outlasts a reload: the URL's fragment always, and local storage where the browser allows it.
+// What outlasts a reload: the URL's fragment and the history entry always, and local storage where the browser allows it.
 
 import { page } from "./page.js";
 
@@ -12,12 +12,31 @@ export function recall(key) {
   }
 }
 
+/** Returns whether it could. */
 export function remember(key, value) {
   try {
     if (value === null) localStorage.removeItem(key);
     else localStorage.setItem(key, JSON.stringify(value));
+    return true;
   } catch {
-    // blocked or full: the fragment and the server's own record have to do
+    return false; // blocked or full
+  }
+}
+
+/** A line to this browser's other tabs, or null where that is blocked too. */
+export function channel(name, onmessage) {
+  try {
+    return Object.assign(new BroadcastChannel(`setwise:${name}`), { onmessage });
+  } catch {
+    return null;
+  }
+}
+
+function writeHistory(state, address) {
+  try {
+    history.replaceState(state, "", address);
+  } catch {
+    // Safari limits how often this may be called
   }
 }
 
@@ -27,15 +46,17 @@ function readFragment() {
 }
 
 function writeFragment(secret, shown) {
-  try {
-    history.replaceState(null, "", `#${secret}.${shown}`);
-  } catch {
-    // Safari limits how often this may be called
-  }
+  writeHistory(history.state, `#${secret}.${shown}`);
 }
 
+// Where storage is blocked, this is how a tab that still shows the consent form learns that another has joined.
+let otherTabsSecret = null;
+const otherTabs = channel(`${page.study}:joined`, (event) => {
+  otherTabsSecret = event.data;
+});
+
 export function knownSecret() {
-  return readFragment().secret ?? recall(SECRET_KEY);
+  return readFragment().secret ?? recall(SECRET_KEY) ?? otherTabsSecret;
 }
 
 export function newSecret() {
@@ -45,6 +66,7 @@ export function newSecret() {
 export function keepSecret(secret) {
   writeFragment(secret, readFragment().shown);
   remember(SECRET_KEY, secret);
+  otherTabs?.postMessage(secret);
 }
 
 export function forgetSecret() {
@@ -54,14 +76,50 @@ export function forgetSecret() {
 
 /** The furthest trial that has been on screen, so that one seen twice can be flagged. */
 export class Bookmark {
-  constructor(participant, secret) {
+  constructor(participant) {
     this.key = `setwise:${participant}:shown`;
-    this.secret = secret;
+    this.secret = knownSecret();
     this.before = Math.max(readFragment().shown, recall(this.key) ?? 0);
   }
 
   reach(number) {
     writeFragment(this.secret, Math.max(number, this.before));
     remember(this.key, Math.max(number, this.before));
+  }
+}
+
+/** What only the page knows, such as a half-filled form. Where storage is blocked, the history entry holds it. */
+export class Notes {
+  #key;
+  #notes;
+
+  constructor(participant) {
+    this.#key = `setwise:${participant}:notes`;
+    this.#notes = history.state?.[this.#key] ?? recall(this.#key) ?? {};
+  }
+
+  /** One note, which reads as null until it is written. Writing it replaces the topic's note on any other subject. */
+  about(topic, subject = null) {
+    return {
+      read: () => (this.#notes[topic]?.subject === subject ? this.#notes[topic].value : null),
+      write: (value) => {
+        this.#notes[topic] = { subject, value };
+        this.#store();
+      },
+    };
+  }
+
+  clear() {
+    this.#notes = {};
+    this.#store();
+  }
+
+  /** Another page takes over, and nothing that is still under way here may write over its notes. */
+  releaseStorage() {
+    this.#key = null;
+  }
+
+  #store() {
+    if (this.#key && !remember(this.#key, this.#notes)) writeHistory({ [this.#key]: this.#notes });
   }
 }

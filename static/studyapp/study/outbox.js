@@ -8,6 +8,7 @@ export class Outbox {
   #token;
   #waiting = [];
   #last = Promise.resolve();
+  #sending = new AbortController();
 
   constructor(participant, token) {
     this.#key = `setwise:${participant}:outbox`;
@@ -27,7 +28,8 @@ export class Outbox {
     const letter = { path, body };
     this.#waiting.push(letter);
     this.#store();
-    const reply = this.#last.then(() => this.#deliver(letter));
+    const { signal } = this.#sending;
+    const reply = this.#last.then(() => this.#deliver(letter, signal));
     this.#last = reply.catch(() => {});
     return reply;
   }
@@ -37,15 +39,19 @@ export class Outbox {
     this.#key = null;
   }
 
+  /** Send nothing more of what waits. The next request goes out at once. */
   discard() {
+    this.#sending.abort();
+    this.#sending = new AbortController();
+    this.#last = Promise.resolve();
     this.#waiting = [];
     this.#store();
   }
 
-  async #deliver(letter) {
+  async #deliver(letter, signal) {
     let keep = false;
     try {
-      return await post(letter.path, letter.body, this.#token);
+      return await post(letter.path, letter.body, { token: this.#token, signal });
     } catch (refusal) {
       keep = refusal.reason === "bad_token"; // a reload brings a new token, and the letter is still good
       throw refusal;

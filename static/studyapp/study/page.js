@@ -1,13 +1,25 @@
 // The page's own facts and words, and putting things on it.
 
+import { preventCarryOver } from "./carryover.js";
+
 export const page = JSON.parse(document.getElementById("page").textContent);
 
 let wording = page.wording;
 let stopped = false;
 
 /** Someone who resumes an older version of the study keeps its wording. */
-export function useWording(own) {
+export function useWording(own, direction) {
   wording = own;
+  document.documentElement.lang = own.language;
+  document.documentElement.dir = direction;
+}
+
+/** A new version was launched after the page was loaded. */
+export function useConsentForm(form) {
+  page.consent_id = form.consent_id;
+  document.title = form.title;
+  document.querySelector("h1").textContent = form.title;
+  useWording(form.wording, form.direction);
 }
 
 export function say(key, values = {}) {
@@ -41,6 +53,10 @@ export function button(text, onclick, kind = "primary") {
   return el("button", { type: "button", class: kind, onclick }, text);
 }
 
+export function actions(...buttons) {
+  return el("div", { class: "actions" }, ...buttons);
+}
+
 export function card(title, ...children) {
   return el("section", { class: "card narrow" }, title && el("h2", {}, title), ...children);
 }
@@ -51,17 +67,19 @@ export function show(screen) {
   screen.tabIndex = -1;
   screen.focus({ preventScroll: true });
   window.scrollTo(0, 0);
+  preventCarryOver();
 }
 
 /** Show a last message. Whatever is still under way can no longer replace it. */
 export function stop(key) {
   show(card("", prose(say(key))));
   document.querySelector("footer").replaceChildren();
+  announce("");
   stopped = true;
 }
 
 export function announce(text) {
-  document.getElementById("connection").textContent = text;
+  if (!stopped) document.getElementById("connection").textContent = text;
 }
 
 /** Resolves with the time at which the next frame has been painted. */

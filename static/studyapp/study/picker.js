@@ -1,16 +1,21 @@
 // Choosing one label, whether there are two or thousands.
 
+import { withWesternDigits } from "./digits.js";
 import { fieldset, groupName, moveOn, option } from "./fields.js";
 import { el, labelText, say } from "./page.js";
 
 const MOST_WITHOUT_SEARCH = 12;
 const BATCH = 60;
+const INPUT_METHOD_KEY_CODE = 229;
 
 const folded = new Map();
 
 /** Without case, accents or underscores, so that "creme" finds "Crème_brûlée". */
 function fold(text) {
-  if (!folded.has(text)) folded.set(text, labelText(text).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase());
+  if (!folded.has(text)) {
+    const unaccented = labelText(text).normalize("NFKD").replace(/\p{M}/gu, "");
+    folded.set(text, withWesternDigits(unaccented).toLowerCase());
+  }
   return folded.get(text);
 }
 
@@ -29,6 +34,12 @@ export function matches(labels, typed) {
   return tiers.flat();
 }
 
+/** Whether a key belongs to Chinese, Japanese or Korean input. Safari ends the composition before it reports the key. */
+function isComposing(event) {
+  return event.isComposing || event.keyCode === INPUT_METHOD_KEY_CODE;
+}
+
+/** `examples` maps labels to their pictures. `onchoose` hears of every change, with null when a choice is undone. */
 export function labelPicker(labels, { examples, onchoose }) {
   const name = groupName();
   const searchable = labels.length > MOST_WITHOUT_SEARCH;
@@ -39,12 +50,13 @@ export function labelPicker(labels, { examples, onchoose }) {
   const element = fieldset(say("question"), "picker", searchable && search, list, searchable && status);
   let chosen = null;
   let found = labels;
+  const isSearching = () => search.value.trim() !== "";
+  const currentInput = () => list.querySelector(":checked") ?? list.querySelector("input");
 
   // Only a batch is drawn at first, so that a trial with a thousand labels appears as fast as one with ten.
   function drawMore() {
     for (const label of found.slice(list.childElementCount, list.childElementCount + BATCH)) {
-      const picture = Object.hasOwn(examples, label) && el("img", { src: examples[label], alt: "", loading: "lazy" });
-      const choice = option(name, label, picture, labelText(label));
+      const choice = option(name, label, examples.get(label), el("bdi", {}, labelText(label)));
       choice.firstChild.checked = label === chosen;
       list.append(choice);
     }
@@ -53,40 +65,51 @@ export function labelPicker(labels, { examples, onchoose }) {
   function filter() {
     found = matches(labels, search.value);
     list.replaceChildren();
-    list.classList.toggle("searching", search.value.trim() !== "");
     list.dataset.empty = say("no_match");
     list.scrollTop = 0;
     drawMore();
+    // Someone who searches for another label no longer means the one that they chose.
+    if (isSearching() && chosen !== null && chosen !== found[0]) choose(null);
+    markBestMatch();
+  }
+
+  /** It is what Enter would choose. Only one label is ever marked, so that it is plain which will be sent. */
+  function markBestMatch() {
+    list.classList.toggle("searching", isSearching() && chosen === null);
   }
 
   function choose(label) {
     chosen = label;
     for (const input of list.querySelectorAll("input")) input.checked = input.value === label;
-    status.textContent = say("chosen", { label: labelText(label) });
+    status.textContent = label === null ? "" : say("chosen", { label: labelText(label) });
+    markBestMatch();
     element.dispatchEvent(new Event("change"));
     onchoose(label);
   }
 
-  list.addEventListener("change", (event) => choose(event.target.value));
-  list.addEventListener("scroll", () => list.scrollTop + 3 * list.clientHeight > list.scrollHeight && drawMore());
-  list.addEventListener("keydown", (event) => {
+  function type(event) {
     if (event.key.length !== 1 || event.key === " " || event.ctrlKey || event.metaKey) return;
     if (searchable) return search.focus();
     // In a short list, a letter steps through the labels that start with it.
     const starting = labels.filter((label) => fold(label).startsWith(fold(event.key)));
     if (starting.length) choose(starting[(starting.indexOf(chosen) + 1) % starting.length]);
     list.querySelector(":checked")?.focus();
-  });
+  }
+
+  list.addEventListener("change", (event) => choose(event.target.value));
+  list.addEventListener("scroll", () => list.scrollTop + 3 * list.clientHeight > list.scrollHeight && drawMore());
+  list.addEventListener("keydown", type);
   search.addEventListener("input", filter);
   search.addEventListener("keydown", (event) => {
-    if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
+    if (isComposing(event) || !["Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
-    if (found.length && (search.value.trim() || event.key === "ArrowDown")) choose(found[0]);
-    if (event.key === "ArrowDown") list.querySelector("input")?.focus();
-    else if (chosen !== null && found.length) moveOn(element);
+    const wantsFirst = isSearching() || event.key === "ArrowDown";
+    if (wantsFirst && chosen === null && found.length) choose(found[0]);
+    if (event.key === "ArrowDown") currentInput()?.focus();
+    else if (chosen !== null) moveOn(element);
   });
 
   filter();
-  const focus = (options) => (searchable ? search : list.querySelector("input")).focus(options);
-  return { element, choose, focus, value: () => chosen };
+  const focus = (options) => (searchable ? search : currentInput()).focus(options);
+  return { element, choose, restore: choose, type, focus, value: () => chosen };
 }

@@ -11,6 +11,7 @@ export class Refusal extends Error {
   constructor(body) {
     super(body.detail);
     this.reason = body.error;
+    this.body = body;
   }
 }
 
@@ -52,11 +53,11 @@ async function attempt(path, body, token) {
   }
 }
 
-/** Keeps trying until the server replies. */
-export async function post(path, body, token) {
+/** Keeps trying until the server replies. Once `signal` aborts, it tries no more, and never settles. */
+export async function post(path, body, { token, signal } = {}) {
   const warning = setTimeout(() => announce(say("offline")), PATIENCE_MS);
   try {
-    for (let failures = 0; ; failures++) {
+    for (let failures = 0; !signal?.aborted; failures++) {
       const reply = await attempt(path, body, token);
       if (reply?.error === "waiting") {
         clearTimeout(warning);
@@ -70,4 +71,5 @@ export async function post(path, body, token) {
     clearTimeout(warning);
     announce("");
   }
+  return new Promise(() => {});
 }

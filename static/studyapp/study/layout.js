@@ -1,0 +1,39 @@
+// Keeping an item and its advice in sight. What does not fit the window comes before the form, so nobody passes it by.
+
+const SMALLEST_TEXT_PX = 12;
+const MARGIN_PX = 8;
+
+history.scrollRestoration = "manual"; // or a reload could open a trial below its advice
+
+/** Whether the page has been scrolled far enough to show the element's lower edge. */
+export function endReached(element) {
+  return element.getBoundingClientRect().bottom <= innerHeight + 1;
+}
+
+function fitsUnscrolled(element) {
+  return element.getBoundingClientRect().bottom + scrollY <= innerHeight;
+}
+
+/** On a wide screen the form is beside the item and the advice, unless it could be answered with a part unseen. */
+export function arrange(columns, item, advice) {
+  if (columns.dataset.layout) return; // it moves once at most
+  if (!fitsUnscrolled(item)) columns.dataset.layout = "stacked";
+  else if (!fitsUnscrolled(advice)) columns.dataset.layout = "advice-first";
+}
+
+/** Scroll as little from the top of the page as shows the whole element, or its beginning if it is too tall. */
+export function reveal(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  window.scrollTo(0, scrollY + Math.min(top - MARGIN_PX, bottom + MARGIN_PX - innerHeight));
+}
+
+/** Make the item's text smaller until one window holds it, as far as it stays legible. */
+export function shrinkToWindow(item) {
+  const tooTall = () => item.offsetHeight + 2 * MARGIN_PX > innerHeight;
+  let size = Number.parseFloat(getComputedStyle(item).fontSize);
+  while (tooTall() && size > SMALLEST_TEXT_PX) {
+    size = Math.max(size - 1, SMALLEST_TEXT_PX);
+    item.style.fontSize = `${size}px`;
+    item.classList.add("tight");
+  }
+}
