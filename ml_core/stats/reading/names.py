@@ -1,13 +1,14 @@
-"""The names of classes and conditions, after a file has been through a spreadsheet, R or pandas.
+"""The names of classes and conditions, as people type them and as spreadsheets, R and pandas save them.
 
-These programs rewrite a cell that holds one name (007 becomes 7, and 3 becomes 3.0) and leave "007|3" alone. An answer
-would then silently stop matching the set that holds it.
+Those programs rewrite a cell that holds one name (007 becomes 7, and 3 becomes 3.0) and leave "007|3" alone. An answer
+would then silently stop matching the set that holds it, as it would if it were typed Ant for ant.
 """
 
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from decimal import Decimal, InvalidOperation
+from functools import cache
 
 import pandas as pd
 
@@ -20,7 +21,9 @@ CLASS_COLUMNS = ("label", "answer", "model_label", "initial_answer", "advice")
 CONDITION_COLUMNS = ("condition", "deferred_by", "answer_in")
 JOINED = ("advice", "deferred_by", "answer_in")
 
-_READ_AS_MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "None", "NULL", "null"}
+# How R, pandas, Excel, JSON and SQL write a blank.
+BLANKS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "NULL", "null"}
+SHORT_NAME = 2  # "a" and "A" may well be two classes
 _UNTOUCHED = "Report on a file that no such program has saved."
 
 
@@ -29,12 +32,14 @@ class Names:
 
     def __init__(self, columns: tuple[str, ...], declared: Collection[str] = ()) -> None:
         self.columns, self.closed, self.names = columns, bool(declared), set(declared)
+        self.spellings: dict[object, str] = {}
         self.numbers_rewritten = False
 
     def restore(self, table: Table) -> dict[str, pd.Series]:
         """Those of its columns that `table` has, with each name as it was first written."""
         found = {name: map_cells(table.rows[name], unguard_cell) for name in self.columns if name in table.rows}
         if not self.closed:
+            found = found if is_export(table) else self._spelt_alike(found)
             lists = [cell for name in found if name in JOINED for cell in found[name].unique().tolist() if "|" in cell]
             self.names |= {name.strip() for name in _members(lists)}
         restored = {name: self._restore(table.place, cells) for name, cells in found.items()}
@@ -42,6 +47,21 @@ class Names:
         if not self.closed:
             _check_sets(table.place, restored)
         return restored
+
+    def _spelt_alike(self, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+        """Each word in its commonest spelling, where others differ from that only in case or spacing."""
+
+        @cache
+        def spelt(name: str) -> str:
+            word = _value(name)
+            is_word = isinstance(word, str) and len(word) > SHORT_NAME and name not in BLANKS
+            return self.spellings.setdefault(word, name.strip()) if is_word else name
+
+        def respelt(cells: pd.Series) -> pd.Series:
+            changed = {cell: "|".join(map(spelt, cell.split("|"))) for cell in cells.value_counts().index.tolist()}
+            return map_cells(cells, changed.__getitem__)
+
+        return {name: respelt(cells) for name, cells in columns.items()}
 
     def check_merged(self, place: str, trials: pd.DataFrame) -> None:
         """Two names for one number, such as 1.1 and 1.10, cannot be told apart again once they are rewritten."""
@@ -68,7 +88,7 @@ class Names:
     def _original(self, place: str, cells: pd.Series, name: str, originals: Mapping[object, list[str]]) -> str:
         if name.strip() in self.names:
             return name.strip()
-        if name == "NA" and cells.name != self.columns[0]:  # R's word for a blank
+        if name in BLANKS and cells.name != self.columns[0]:
             return ""
         candidates = originals.get(_value(name), [])
         if len(candidates) == 1:
@@ -84,7 +104,7 @@ class Names:
 
     def _check_blanks(self, table: Table, columns: Mapping[str, pd.Series]) -> None:
         """A name such as NA cannot be told from a blank once a program has written the one for the other."""
-        first, at_risk = self.columns[0], sorted(self.names & _READ_AS_MISSING)
+        first, at_risk = self.columns[0], sorted(self.names & BLANKS)
         if at_risk and first in columns and (columns[first] == "").any():
             raise InputError(
                 f"{table.place}: row {_row_with(columns[first], '')}: {first} is blank, perhaps because pandas or R "
@@ -96,14 +116,9 @@ class Names:
                 raise InputError(f"{table.place}: NA is both a {first} and, as R writes it, a blank. {_UNTOUCHED}")
 
 
-def check_ids(table: Table, column: str) -> None:
-    """Spreadsheets round long numbers, which would merge different people or items."""
-    for cell in table.rows[column].unique().tolist():
-        if re.fullmatch(r"\d([.,]\d+)?E\+\d\d", cell):
-            raise InputError(
-                f'{table.place}: row {_row_with(table.rows[column], cell)}: {column} "{cell}" is a long number that a '
-                f"spreadsheet has rounded. {_UNTOUCHED}"
-            )
+def is_export(table: Table) -> bool:
+    """Whether Setwise wrote it, although another program may have saved it since."""
+    return {"deferred_by", "answer_in"} <= {*table.rows} or {"exclusion_reason", "checks_failed"} <= {*table.rows}
 
 
 def _check_sets(place: str, columns: Mapping[str, pd.Series]) -> None:
@@ -129,13 +144,12 @@ def _check_sets(place: str, columns: Mapping[str, pd.Series]) -> None:
 
 
 def _contradicts_itself(trials: pd.DataFrame, answers: list[str]) -> bool:
-    """An export also says in `correct` and `answer_in` what its names imply."""
-    if not {"label", "answer", "advice", "answer_in"} <= {*trials}:
+    """An export also says in `answer_in` whether each answer is in its set."""
+    if not {"answer", "advice", "answer_in"} <= {*trials}:
         return False
     return any(
-        (row.label == row.answer) != (row.correct == 1)
-        or (row.advice and (row.answer in row.advice.split("|")) != (row.condition in row.answer_in.split("|")))
-        for row in trials[trials.answer.isin(answers) & trials.correct.notna()].itertuples()
+        (row.answer in row.advice.split("|")) != (row.condition in row.answer_in.split("|"))
+        for row in trials[trials.answer.isin(answers) & (trials.advice != "")].itertuples()
     )
 
 
@@ -160,5 +174,5 @@ def _value(name: str) -> object:
     try:
         number = Decimal(name.replace(",", "."))
     except InvalidOperation:
-        return name.casefold() if name.casefold() in ("true", "false") else name
+        return name.casefold().replace("_", " ")
     return number if number.is_finite() else name

@@ -10,7 +10,8 @@ import pandas as pd
 from ml_core.data.tables import Table, map_cells, read_table
 from ml_core.errors import InputError, refuse_problems
 from ml_core.stats.measures import Values
-from ml_core.stats.reading.names import CLASS_COLUMNS, CONDITION_COLUMNS, Names, check_ids
+from ml_core.stats.reading import checks
+from ml_core.stats.reading.names import BLANKS, CLASS_COLUMNS, CONDITION_COLUMNS, Names
 from ml_core.stats.reading.splits import split_cells
 from ml_core.writing import unguard_cell
 
@@ -20,8 +21,9 @@ RATINGS = ("trust", "confidence", "utility")
 _YES_NO = ("correct", "practice", "deferred", "advice_requested", "simulated", "excluded")
 _NUMBERS = (*RATINGS, "ms", "initial_ms", "seconds", "checks_failed")
 _TEXT = ("participant", "item", "version", "status")
+_FOR_CHECKS = ("trial", "entropy")
 _OPTIONAL_TEXT = ("difficulty", "flags")
-_KNOWN = (*CLASS_COLUMNS, *CONDITION_COLUMNS, *_TEXT, *_OPTIONAL_TEXT, *_YES_NO, *_NUMBERS)
+_KNOWN = (*CLASS_COLUMNS, *CONDITION_COLUMNS, *_TEXT, *_OPTIONAL_TEXT, *_YES_NO, *_NUMBERS, *_FOR_CHECKS)
 _TRUTH = dict.fromkeys(["1", "1.0", "1,0", "true", "yes"], 1.0) | dict.fromkeys(["0", "0.0", "0,0", "false", "no"], 0.0)
 
 
@@ -52,9 +54,11 @@ def read_records(
     version, simulated = _only_version(tables), _only_kind(tables)
 
     names = Names(CLASS_COLUMNS, classes), Names(CONDITION_COLUMNS, conditions)
+    checks.check_not_repeated(table)
     trials = _typed(table, names)
     for kind in names:
         kind.check_merged(table.place, trials)
+    checks.check_correct(table.place, trials)
     people = _roster(roster, names) if roster else trials.drop_duplicates("participant")[["participant", "condition"]]
     seen = people.condition.unique().tolist()
     if len(seen) > MAX_CONDITIONS:
@@ -81,7 +85,7 @@ def _read(path: Path, split_by: Sequence[str], *required: str) -> Table:
     table.require("participant", "condition", *required)
     refuse_problems(table.place, table.blanks("participant") + table.blanks("condition"))
     for column in sorted({"participant", "item"} & {*table.rows}):
-        check_ids(table, column)
+        checks.check_ids(table, column)
     return table
 
 
@@ -89,18 +93,27 @@ def _typed(table: Table, names: Sequence[Names]) -> pd.DataFrame:
     rows = table.rows
     columns = {name: cells for kind in names for name, cells in kind.restore(table).items()}
     columns |= {name: map_cells(rows[name], unguard_cell) for name in _TEXT if name in rows}
-    columns |= {name: map_cells(rows[name], _without_na) for name in _OPTIONAL_TEXT if name in rows}
+    columns |= {name: map_cells(rows[name], _blanked) for name in _OPTIONAL_TEXT if name in rows}
     columns |= {name: _yes_no(table, name) for name in _YES_NO if name in rows}
-    columns |= {name: table.numbers([name], allow_blank=True)[:, 0] for name in _NUMBERS if name in rows}
-    return pd.DataFrame(columns, index=rows.index)
+    columns |= {name: _numbers(table, name) for name in _NUMBERS if name in rows}
+    typed = pd.DataFrame(columns, index=rows.index)
+    checks.check_times(table, typed)
+    for rating in (name for name in RATINGS if name in typed):
+        checks.check_rating(table, typed[rating])
+    return typed
 
 
-def _without_na(cell: str) -> str:
-    return "" if cell == "NA" else cell  # R's word for a blank
+def _blanked(cell: str) -> str:
+    return "" if cell in BLANKS else cell
+
+
+def _numbers(table: Table, column: str) -> Values:
+    cells = map_cells(table.rows[column], _blanked).to_frame()
+    return table.with_rows(cells).numbers([column], allow_blank=True)[:, 0]
 
 
 def _yes_no(table: Table, column: str) -> Values:
-    cells = map_cells(table.rows[column], str.casefold)
+    cells = map_cells(table.rows[column], lambda cell: _blanked(cell).casefold())
     strangers = table.rows[column][~cells.isin([*_TRUTH, "", "na"])].drop_duplicates()
     refuse_problems(table.place, [f'row {row}: {column} is "{cell}". Write 1 or 0.' for row, cell in strangers.items()])
     return np.array([_TRUTH.get(name, np.nan) for name in cells.cat.categories])[cells.cat.codes]

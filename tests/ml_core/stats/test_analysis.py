@@ -123,7 +123,7 @@ def test_declared_comparisons_replace_the_default_family(tmp_path):
 
 
 def test_duplicating_every_trial_changes_no_p_value(example, tmp_path):
-    doubled = analyse(save_export(tmp_path, pd.concat([TRIALS, TRIALS]), PEOPLE))
+    doubled = analyse(save_export(tmp_path, pd.concat([TRIALS, TRIALS.assign(trial=TRIALS.trial + 100)]), PEOPLE))
     for pair in example.pairs:
         before, after = ([each.comparison.p_value for each in one.findings(*pair)] for one in (example, doubled))
         assert after == pytest.approx(before)

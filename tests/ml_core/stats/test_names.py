@@ -70,8 +70,7 @@ def test_names_that_pandas_took_for_numbers_still_match(tmp_path, expected, decl
 @pytest.mark.parametrize(
     "row",
     [
-        "p,x,0,1.1,1.10,a,",  # correct would contradict the names
-        "p,x,0,a,1.10,1.10|a,x",  # answer_in would
+        "p,x,0,a,1.10,1.10|a,x",  # answer_in would contradict the names
         "p,x,0,007,1.10,a,",  # another name shows what has happened
     ],
 )
@@ -127,7 +126,8 @@ def test_a_declared_name_matches_however_its_accents_are_encoded(tmp_path):
         ("p,x,1,NA,NA,NA,NA", {}, "NA is both a label and"),
         ('p,x,0,a,b,a,\np,x,0,a,b,"a, b",', {}, 'row 3: advice "a, b" is not written like'),
         ("p,x,0,a,b,a,\np,x,0,a,b,\"['a', 'b']\",", {}, "row 3: advice .* is not written like"),
-        ("p,x,0,cat,dog,Cat|Dog,", {}, 'advice "Cat" is not written like'),
+        ("p,x,0,cat,dog,Katze|Hund,", {}, 'advice "Hund" is not written like'),
+        ("p,x,0,1.1,1.1,a,", {"classes": ["1.1", "1.10", "a"]}, 'correct is 0, but the answer is "1.1"'),
         ("p,x,0,a,b|c,a|b|c,", {}, r'answer "b\|c" holds a \|'),
         ("1.23457E+17,x,1,a,a,a,", {}, "a long number that a spreadsheet has rounded"),
     ],

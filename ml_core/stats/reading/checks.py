@@ -1,0 +1,114 @@
+"""Signs that a file of trials does not mean what it says. Each would give a wrong result, so each is refused."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ml_core.data.tables import Table
+from ml_core.errors import InputError, refuse_problems
+
+TIMES = ("ms", "initial_ms")
+FASTEST_PLAUSIBLE_MS = 50
+# A person with this many different rows, each of them repeated, was not given them twice by chance.
+ROWS_TO_TELL = 3
+
+
+def check_ids(table: Table, column: str) -> None:
+    """Spreadsheets round long numbers, which merges different people or items. An item may really have such an id."""
+    ids = table.rows[column]
+    rounded = ids.isin([cell for cell in ids.unique().tolist() if re.fullmatch(r"\d([.,]\d+)?E\+\d\d", cell)])
+    if column == "item" and {"label", "entropy"} <= {*table.rows}:  # these tell whether an id is still of one item
+        items = table.rows.loc[rounded, ["item", "label", "entropy"]].drop_duplicates()
+        rounded &= ids.isin(items.item[items.item.duplicated()])
+    if rounded.any():
+        raise InputError(
+            f'{table.place}: row {rounded.idxmax()}: {column} "{ids[rounded.idxmax()]}" is a long number that a '
+            "spreadsheet has rounded. Report on a file that no such program has saved."
+        )
+
+
+def check_not_repeated(table: Table) -> None:
+    """Equal rows are usual where nothing tells a person's trials apart, so that takes more to show a second copy."""
+    rows = table.rows
+    telling = {"trial", "item", "ms"} & {*rows}
+    if {"trial", "item"} <= telling or {"trial", "ms"} <= telling:
+        suspects = rows[rows.duplicated(["participant", *telling], keep=False)]
+        copies = suspects.duplicated()
+    elif telling:
+        twice = rows.duplicated(keep=False).groupby(rows.participant, observed=True).transform("all")
+        different = (~rows.duplicated()).groupby(rows.participant, observed=True).transform("sum")
+        copies = rows.duplicated() & twice & (different >= ROWS_TO_TELL)
+    else:
+        copies = _second_half_repeats_first(rows)
+    if copies.any():
+        raise InputError(
+            f"{table.place}: row {copies.idxmax()} and {copies.sum() - 1:,} more repeat earlier rows, as if they were "
+            "pasted in twice. Remove them or, if they are trials of their own, number them in a column called trial."
+        )
+
+
+def _second_half_repeats_first(rows: pd.DataFrame) -> pd.Series:
+    half = len(rows) // 2
+    first, second = rows.iloc[:half], rows.iloc[half:]
+    varied = len(first.drop_duplicates()) > first.participant.nunique() > 1
+    return pd.Series(varied and np.array_equal(first, second), second.index, dtype=bool)
+
+
+def check_times(table: Table, values: pd.DataFrame) -> None:
+    for column in (name for name in (*TIMES, "seconds") if name in values):
+        _refuse_code(table, column, values[column] < 0)
+    for column in (name for name in TIMES if name in values):
+        if not (fractional := values[column] % 1 > 0).any():
+            continue
+        cells = table.rows[column]
+        place = f'{table.place}: row {fractional.idxmax()}: {column} is "{cells[fractional.idxmax()]}"'
+        if all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in cells[fractional].unique().tolist()):
+            raise InputError(f"{place}, where the point could mark thousands or seconds. Write whole milliseconds.")
+        if values[column].median() < FASTEST_PLAUSIBLE_MS:
+            raise InputError(f"{place}, and the column seems to hold seconds. Multiply it by 1,000.")
+
+
+def check_rating(table: Table, values: pd.Series) -> None:
+    """Other tools have other scales, so a code for a missing value is known only by standing apart from the rest."""
+    seen = np.unique(values.dropna())
+    if len(seen) < 2:
+        return
+    lone_negative = seen[0] < 0 <= seen[1] and seen[0] != -seen[-1]
+    codes = [seen[0]] if lone_negative else []
+    conventional = [value for value in seen if re.fullmatch(r"-?(77+|88+|9+[789])", f"{value:g}")]
+    if rest := [abs(value) for value in seen if value not in conventional]:
+        codes += [value for value in conventional if abs(value) > 3 * max(rest)]
+    _refuse_code(table, str(values.name), values.isin(codes))
+
+
+def _refuse_code(table: Table, column: str, coded: pd.Series) -> None:
+    if coded.any():
+        raise InputError(
+            f"{table.place}: row {coded.idxmax()}: {column} is {table.rows[column][coded.idxmax()]}, which seems to be "
+            f"a code for a missing value and would be averaged with the rest. Leave such cells blank ({coded.sum():,})."
+        )
+
+
+def check_correct(place: str, trials: pd.DataFrame) -> None:
+    if not {"label", "answer"} <= {*trials}:
+        return
+    kinds = trials[["label", "answer", "correct"]].drop_duplicates().astype({"label": str, "answer": str})
+    kinds = kinds[(kinds.label != "") & (kinds.answer != "") & kinds.correct.notna()]
+    wrong = kinds[(kinds.label == kinds.answer) != (kinds.correct == 1)]
+    if len(wrong) and not _scored_by_tolerance(kinds):
+        refuse_problems(
+            place,
+            [
+                f'row {row}: correct is {correct:g}, but the answer is "{answer}" and the label "{label}". Mend it or, '
+                "if answers are scored in another way, rename the column label."
+                for row, label, answer, correct in wrong.itertuples()
+            ],
+        )
+
+
+def _scored_by_tolerance(kinds: pd.DataFrame) -> bool:
+    """An estimate of a number counts as right if it is near enough."""
+    label, answer = (pd.to_numeric(kinds[name], errors="coerce") for name in ("label", "answer"))
+    gaps, right = (answer - label).abs(), kinds.correct == 1
+    return bool(gaps.notna().all() and gaps[right].max() <= gaps[~right].min() > 0)
