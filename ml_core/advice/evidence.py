@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from ml_core.data.input_files import AnyFile
 from ml_core.seeds import stream
 from ml_core.sets.inputs import Flags, Floats, Integers
 
@@ -84,7 +84,7 @@ class Evidence:
     calibration: Cases
     study: Cases
     seed: int
-    path: Callable[[str], Path]  # the file that the study file calls by that name
+    path: Callable[[str], AnyFile]  # the file that the study file calls by that name
     training: ExpertAnswers = NO_ANSWERS  # all that advice may learn from the training items
     after_deferral: bool = False
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -23,6 +22,7 @@ from ml_core.advice.base import (
 from ml_core.advice.evidence import Evidence
 from ml_core.advice.manipulation import SimilarityCheck
 from ml_core.data.dissimilarity import EMBEDDING_MODEL, EMBEDDINGS, load_dissimilarity
+from ml_core.data.input_files import AnyFile
 from ml_core.data.tables import read_table
 from ml_core.errors import refuse_problems
 from ml_core.options import Options
@@ -100,7 +100,7 @@ class DissimilarityOptions(Options):
     def measure_name(self) -> str:
         return self.embedding_model if self.dissimilarity == EMBEDDINGS else self.dissimilarity
 
-    def distances(self, classes: Sequence[str], path: Callable[[str], Path]) -> Floats:
+    def distances(self, classes: Sequence[str], path: Callable[[str], AnyFile]) -> Floats:
         return load_dissimilarity(self.dissimilarity, classes, path, self.embedding_model)
 
 
@@ -127,7 +127,7 @@ class ShapedSets(DissimilarityOptions, _RiskControlled):
         return SimilarityCheck(self.mu, shaping.several, shaping.changed, shaping.shift, size_ratio)
 
 
-def read_costs(path: Path, classes: Sequence[str]) -> Floats:
+def read_costs(path: AnyFile, classes: Sequence[str]) -> Floats:
     table = read_table(path, expect=["label", "cost"])
     table.require("label", "cost")
     table = table.select("label", classes, "class")

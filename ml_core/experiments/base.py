@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from ml_core.data.layout import Data
 from ml_core.data.sources import Sources
 from ml_core.options import Options
 from ml_core.progress import Progress
@@ -49,10 +50,6 @@ class Workbench:
         )
 
 
-class Data(Options):
-    items: str = Field(description='The labelled items, as in a study file, or a name such as "cifar100".')
-
-
 class Experiment(Options):
     """The contents of an experiment file. `kind` picks the subclass."""
 
@@ -66,9 +63,9 @@ class Experiment(Options):
                 raise ValueError(f"{key}: has the same entry twice. Remove one.")
         return self
 
-    def items(self) -> str:
+    def items(self) -> Data:
         """The items to gather, as the file names them. `files` lists the other inputs."""
-        return self.data.items
+        return self.data
 
     @abstractmethod
     def runs(self) -> list[str]:

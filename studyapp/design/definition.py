@@ -6,13 +6,13 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ml_core.advice import AdviceOptions, check_conditions
+from ml_core.data.layout import Data
 from ml_core.errors import refuse_problems
 from ml_core.model import AnyModel, ModelToTrain
 from ml_core.options import Options, parse_toml
 from ml_core.stats.plan import AnalysisPlan, Primary
 from ml_core.stats.simulation import Behaviour
 from studyapp.design.conditions import AnyCondition
-from studyapp.design.data import Data
 from studyapp.design.measurable import unmeasurable
 from studyapp.design.protocol import RATINGS, ComprehensionQuestion, Name, SurveyQuestion, Trials
 from studyapp.design.recruitment import Recruitment

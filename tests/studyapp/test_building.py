@@ -172,7 +172,10 @@ def test_every_template_builds_and_declares_its_comparisons(setwise, data, templ
 
 
 def test_outputs_that_look_misread_need_a_confirmation(build, setwise, data):
-    edit_table(data / "probabilities.csv", lambda table: table.assign(id=np.roll(table.id, 1), margin=0.5))
+    def misread(table):
+        return table.assign(**np.log(table[ANIMALS].astype(float)), id=np.roll(table.id, 1), margin=0.5)
+
+    edit_table(data / "probabilities.csv", misread)
     build(model='logits = "probabilities.csv"', conditions=["top1"])
     with pytest.raises(InputError, match=r"(?s)no better than chance.*No item is labelled margin"):
         setwise("launch", "zoo")

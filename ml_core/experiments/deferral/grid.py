@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from ml_core.data.experts import Expert, expert_correctness
+from ml_core.data.layout import Data
 from ml_core.data.splits import SPLIT_NAMES, assign_splits
 from ml_core.deferral import LOSSES, deferral_metrics
 from ml_core.deferral.metrics import BUDGETS, OverBudget, Ranking
 from ml_core.errors import InputError, suggestion
-from ml_core.experiments.base import Data, Experiment, Workbench
+from ml_core.experiments.base import Experiment, Workbench
 from ml_core.experiments.deferral.tables import write_tables
 from ml_core.training import Recipe
 
