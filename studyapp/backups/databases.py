@@ -7,7 +7,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 from ml_core.errors import InputError
 from studyapp.models.sql import ON_SQLITE
@@ -25,10 +25,34 @@ def database_dump(path: Path) -> None:
 def database_load(path: Path) -> None:
     """Replace the whole database, in one transaction."""
     if ON_SQLITE:
-        connection.ensure_connection()
-        with closing(sqlite3.connect(path)) as copy:
-            copy.backup(connection.connection)
-        return
+        _sqlite_load(path)
+    else:
+        _postgres_load(path)
+
+
+def _is_sound(database: str) -> bool:
+    try:
+        with closing(sqlite3.connect(database)) as own:
+            return own.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+    except sqlite3.OperationalError as error:  # it is locked or out of reach, which is no reason to delete it
+        raise InputError(f"The database cannot be opened ({error}). Nothing was changed.") from None
+    except sqlite3.DatabaseError:
+        return False
+
+
+def _sqlite_load(path: Path) -> None:
+    database = connection.settings_dict["NAME"]
+    connection.close()
+    if not _is_sound(database):  # SQLite may not even open it, and its log must not be replayed over the new one
+        for suffix in ("-wal", "-shm", ""):
+            Path(f"{database}{suffix}").unlink(missing_ok=True)
+        del connections[DEFAULT_DB_ALIAS]  # a migration that met the damage leaves it stuck in a transaction
+    connection.ensure_connection()
+    with closing(sqlite3.connect(path)) as copy:
+        copy.backup(connection.connection)
+
+
+def _postgres_load(path: Path) -> None:
     # Tables that came after the backup have to go too, and pg_restore --clean would leave them.
     tables = ", ".join(map(connection.ops.quote_name, connection.introspection.table_names()))
     connection.close()

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from studyapp.backups.archive import backup_restore
+from studyapp.backups.restoring import backup_restore
 from studyapp.management.base import SetwiseCommand
 from studyapp.management.terminal import Bars
 

@@ -1,0 +1,51 @@
+"""What the database says should be in storage."""
+
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from ml_core.data.sources import IMAGES, IMAGES_OF_0_1, ITEMS, MANIFEST, Manifest
+from studyapp.models import Dataset, Job, Study, TrainedModel, Version
+
+Owner = Dataset | Version | TrainedModel | Job
+
+
+def holds_data() -> bool:
+    return Study.objects.exists() or Dataset.objects.exists() or User.objects.count() > 1
+
+
+def named_folders() -> dict[str, Owner]:
+    return {
+        **{dataset.folder: dataset for dataset in Dataset.objects.only("key")},
+        **{version.stimuli_folder: version for version in Version.objects.filter(study__hidden=False).only("key")},
+        **{model.folder: model for model in TrainedModel.objects.only("weights", "outputs")},
+        **{job.folder: job for job in Job.objects.exclude(files=[]).only("attempt", "files")},
+    }
+
+
+def expected_names(owner: Owner, local: Path) -> set[str]:
+    """The files that belong in its folder, of which `local` is the copy on this machine."""
+    match owner:
+        case Version():
+            prefix = f"/{owner.stimuli_folder}/"
+            addresses = owner.items.filter(stimulus__startswith=prefix).values_list("stimulus", flat=True)
+            return {address.removeprefix(prefix) for address in addresses}
+        case TrainedModel():
+            return {Path(str(owner.weights)).name, Path(str(owner.outputs)).name}
+        case Job():
+            return set(owner.files)
+        case Dataset():
+            return _snapshot_names(owner, local)
+
+
+def _snapshot_names(dataset: Dataset, local: Path) -> set[str]:
+    if not (local / MANIFEST).exists():
+        return {MANIFEST}
+    manifest = Manifest.model_validate_json((local / MANIFEST).read_bytes())
+    names = set(manifest.files.values())
+    if manifest.items is not None:
+        names.add(ITEMS)
+    uploaded_images = Dataset.objects.filter(pk=dataset.pk, summary__kind="images")
+    if uploaded_images.exists() or dataset.versions.filter(build__stimulus_kind="image").exists():
+        names.add(IMAGES_OF_0_1 if (local / IMAGES_OF_0_1).exists() else IMAGES)
+    return names

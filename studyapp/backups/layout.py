@@ -1,0 +1,6 @@
+"""What a backup's zip holds."""
+
+FORMAT = 1
+MANIFEST = "setwise-backup.json"
+DATABASE = "database"
+FILES = "files"
