@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import stat
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,23 @@ def home() -> Path:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be created ({error.strerror}). Set SETWISE_HOME to a folder.") from None
+    _make_private(folder)
     return folder
+
+
+def _make_private(folder: Path) -> None:
+    """One that was made beforehand is usually open to every account."""
+    mode = folder.stat().st_mode
+    if mode & (stat.S_IRWXG | stat.S_IRWXO) == 0:
+        return
+    if not mode & stat.S_ISVTX:  # which marks a folder that everybody needs, such as /tmp
+        with suppress(PermissionError):
+            folder.chmod(0o700)
+            return
+    if mode & stat.S_IRWXO:
+        raise InputError(
+            f"{folder} is open to every account, and cannot be closed. Set SETWISE_HOME to a folder of your own."
+        )
 
 
 def stored_secret(path: Path, *, size: int) -> str:
@@ -68,13 +86,22 @@ def file_storage(name: str) -> dict[str, Any]:
         raise InputError(f"{name} must look like s3://BUCKET/FOLDER, with SETWISE_S3_KEY_ID and SETWISE_S3_SECRET set.")
     if not find_spec("storages"):
         raise InputError(f"{name} needs the S3 backend. Run: pip install django-storages")
-    place = {
+    from boto3.s3.transfer import TransferConfig
+    from botocore.config import Config
+
+    options = {
         "bucket_name": url.netloc,
         "location": url.path.strip("/"),
         "endpoint_url": os.environ.get("SETWISE_S3_ENDPOINT"),
+        # Left out, these two are read from AWS_* variables, which hold Mechanical Turk's credentials.
+        "security_token": None,
+        "session_profile": None,
+        # By default boto3 adds checksums that many services other than Amazon's refuse.
+        "client_config": Config(
+            request_checksum_calculation="when_required", response_checksum_validation="when_required"
+        ),
+        # Most files are small, and starting threads for each would be a third of its cost.
+        "transfer_config": TransferConfig(use_threads=False),
+        "max_memory_size": 2**22,  # a larger file waits on the disk for as long as its download takes
     }
-    from boto3.s3.transfer import TransferConfig
-
-    # Most files are small, and starting threads for each would be a third of its cost.
-    transfers = {"max_memory_size": 2**26, "transfer_config": TransferConfig(use_threads=False)}
-    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": place | keys | transfers}
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options | keys}

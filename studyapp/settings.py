@@ -85,9 +85,13 @@ _database: dict[str, Any] = {
 _database |= environment.database("DATABASE_URL")
 if _database["ENGINE"].endswith("sqlite3"):
     _database["OPTIONS"] = {
-        # FULL makes an acknowledged answer survive a power cut; secure_delete overwrites a withdrawn one.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; "
-        "PRAGMA cache_size=-32000",
+        "init_command": (
+            "PRAGMA journal_mode=WAL;"
+            "PRAGMA synchronous=FULL;"  # an acknowledged answer survives a power cut
+            "PRAGMA fullfsync=ON;"  # on macOS too, where fsync leaves it in the drive's cache
+            "PRAGMA secure_delete=ON;"  # a withdrawn answer is overwritten
+            "PRAGMA cache_size=-32000"
+        ),
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }

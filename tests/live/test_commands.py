@@ -2,6 +2,7 @@
 
 import re
 import socket
+import stat
 import subprocess
 import sys
 
@@ -49,3 +50,12 @@ def test_a_public_url_is_all_that_the_deployment_check_needs(tmp_path):
     assert programs.run(*check, home=tmp_path).returncode == 1
     result = programs.run(*check, home=tmp_path, SETWISE_PUBLIC_URL="https://study.example.org")
     assert result.returncode == 0, result.stderr
+
+
+def test_a_home_that_was_made_beforehand_is_closed_to_others_unless_it_is_theirs_too(tmp_path):
+    for name, mode, returncode, mode_after in [("mine", 0o755, 0, 0o700), ("everybody's", 0o1777, 1, 0o1777)]:
+        (home := tmp_path / name).mkdir()
+        home.chmod(mode)
+        result = programs.run("check", home=home)
+        assert (result.returncode, stat.S_IMODE(home.stat().st_mode)) == (returncode, mode_after), result.stderr
+    assert result.stderr.startswith(f"Error: {home} is open to every account")

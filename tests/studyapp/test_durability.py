@@ -59,3 +59,11 @@ def test_no_acknowledged_answer_is_lost_or_changed_when_the_server_is_killed_und
     stored = Answer.objects.values_list("trial__participant__person", "trial__number", "label")
     assert sorted(stored) == sorted((*key, label) for key, label in acknowledged.items())
     assert set(Participant.objects.values_list("status", flat=True)) == {"finished"}
+
+
+def test_a_commit_is_flushed_through_the_drives_cache(tmp_path):
+    code = (
+        "from django.db import connection; cursor = connection.cursor();"
+        "print([cursor.execute(f'PRAGMA {name}').fetchone()[0] for name in ('synchronous', 'fullfsync')])"
+    )
+    assert programs.run("shell", "--no-imports", "-c", code, home=tmp_path).stdout == "[2, 1]\n"
