@@ -1,8 +1,11 @@
-"""The first researcher's account. There is no default password."""
+"""Researchers' accounts. There is no default password, and a new password ends the old one's API token."""
+
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
+from rest_framework.authtoken.models import Token
 
 from ml_core.errors import InputError, suggestion
 from studyapp.environment import stored_secret
@@ -28,8 +31,16 @@ def generated_password(user: User) -> str | None:
         PASSWORD_FILE.unlink(missing_ok=True)
         password = stored_secret(PASSWORD_FILE, size=12)
         user.set_password(password)
-        user.save(update_fields=["password"])
+        User.objects.filter(pk=user.pk).update(password=user.password)  # a first password ends no token
         return password
     if PASSWORD_FILE.exists() and user.check_password(password := PASSWORD_FILE.read_text()):
         return password
     return None
+
+
+def token_revoke_with_password(instance: User, **_: Any) -> None:
+    """Runs before a user is saved. Whoever knew the old password could have made the token."""
+    # Django also saves a new hash of the same password, after an upgrade. It clears `_password` for that.
+    is_new = getattr(instance, "_password", None) is not None or not instance.has_usable_password()
+    if is_new and instance.pk:
+        Token.objects.filter(user=instance).exclude(user__password=instance.password).delete()
