@@ -51,6 +51,9 @@ def test_a_study_goes_from_uploaded_data_to_an_export(token, tmp_path):
         sum(people.get("finished", 0) for people in api.get(f"{API}/studies/zoo/versions/1/").json()["people"].values())
         == 1
     )
+    assert post("zoo/pause/").json()["notes"] == []
+    assert "no version 2" in post("zoo/launch/", version=2).json()["detail"]
+    assert post("zoo/launch/", version=1).json()["state"] == "open"
     assert post("zoo/close/").json()["state"] == "closed"
     job = post("zoo/export/").json()
     work()

@@ -6,7 +6,7 @@ from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from studyapp.building.uploads import ROLES
+from studyapp.building.uploads import DATA_HELP, ROLES
 from studyapp.models import Dataset, Job, Study, Version
 from studyapp.participation.simulation import MAX_SIMULATED
 from studyapp.reporting.monitoring import version_standing
@@ -26,6 +26,16 @@ class VersionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Version
         fields = ["number", "state", "design_hash", "dataset", "created_at", "launched_at"]
+
+
+class StoppedVersionSerializer(VersionSerializer):
+    notes = serializers.SerializerMethodField(help_text="What became of its places on the recruiting platform.")
+
+    class Meta(VersionSerializer.Meta):
+        fields = [*VersionSerializer.Meta.fields, "notes"]
+
+    def get_notes(self, version: Version) -> list[str]:
+        return self.context["notes"]
 
 
 class VersionDetailSerializer(VersionSerializer):
@@ -80,7 +90,8 @@ class DataUploadSerializer(serializers.Serializer):
         files = {
             role: serializers.FileField(help_text=about, required=role == "items") for role, about in ROLES.items()
         }
-        return super().get_fields() | files
+        data = serializers.CharField(required=False, help_text=DATA_HELP)  # as an attribute it would hide `self.data`
+        return super().get_fields() | files | {"data": data}
 
 
 class BuildSerializer(serializers.Serializer):
@@ -100,6 +111,12 @@ class BuildSerializer(serializers.Serializer):
 
 class LaunchSerializer(serializers.Serializer):
     yes = serializers.BooleanField(default=False, help_text="Confirm whatever the launch would ask.")
+    version = serializers.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=2**30,
+        help_text="Default: the newest. Name a stopped version to open it again while there is a draft.",
+    )
 
 
 class PilotSerializer(serializers.Serializer):

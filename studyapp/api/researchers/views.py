@@ -19,11 +19,13 @@ from rest_framework.serializers import Serializer
 from ml_core.errors import InputError
 from studyapp.api.researchers import serializers as shapes
 from studyapp.building.submission import build_on
-from studyapp.building.uploads import ROLES, upload_submit
-from studyapp.design.lifecycle import study_stop, version_launch
+from studyapp.building.uploads import upload_submit
+from studyapp.design.lifecycle import study_stop, version_launch, version_numbered
 from studyapp.jobs.downloads import job_file
 from studyapp.jobs.queueing import job_cancel, job_submit
 from studyapp.models import Dataset, Job, Study, Version
+from studyapp.participation.simulation import check_pilot_size
+from studyapp.recruitment.reconciling import places_withdraw
 from studyapp.reporting.export import version_to_export
 
 
@@ -31,8 +33,8 @@ def starts_job(request: type[Serializer]) -> Any:
     return extend_schema(request=request, responses={202: shapes.JobSerializer, 400: shapes.ProblemSerializer})
 
 
-def changes_state(request: type[Serializer] | None) -> Any:
-    return extend_schema(request=request, responses={200: shapes.VersionSerializer, 400: shapes.ProblemSerializer})
+def changes_state(request: type[Serializer] | None, reply: type[Serializer]) -> Any:
+    return extend_schema(request=request, responses={200: reply, 400: shapes.ProblemSerializer})
 
 
 class Pages(LimitOffsetPagination):
@@ -78,9 +80,8 @@ class DatasetViewSet(OwnViewSet):
     def create(self, request: Request) -> Response:
         """Upload data. When the job is done, its result names the data set."""
         given = self.given(shapes.DataUploadSerializer)
-        return self.accepted(
-            upload_submit({role: given.get(role) for role in ROLES}, owner=self.user, name=given.get("name", ""))
-        )
+        name = given.pop("name", "")
+        return self.accepted(upload_submit(given, owner=self.user, name=name))
 
 
 class StudyViewSet(OwnViewSet):
@@ -109,21 +110,22 @@ class StudyViewSet(OwnViewSet):
             shapes.VersionDetailSerializer(get_object_or_404(self.get_object().versions, number=number)).data
         )
 
-    @changes_state(shapes.LaunchSerializer)
+    @changes_state(shapes.LaunchSerializer, shapes.VersionSerializer)
     @action(detail=True, methods=["post"])
     def launch(self, request: Request, name: str) -> Response:
         """Freeze the newest version and open it. This contacts no platform."""
-        version = self.get_object().newest
-        version_launch(version, confirmed=self.given(shapes.LaunchSerializer)["yes"], by=self.user)
+        study, given = self.get_object(), self.given(shapes.LaunchSerializer)
+        version = version_numbered(study, given["version"]) if "version" in given else study.newest
+        version_launch(version, confirmed=given["yes"], by=self.user)
         return Response(shapes.VersionSerializer(version).data)
 
-    @changes_state(None)
+    @changes_state(None, shapes.StoppedVersionSerializer)
     @action(detail=True, methods=["post"])
     def pause(self, request: Request, name: str) -> Response:
         """Keep newcomers out for now."""
         return self._stop(Version.State.PAUSED)
 
-    @changes_state(None)
+    @changes_state(None, shapes.StoppedVersionSerializer)
     @action(detail=True, methods=["post"])
     def close(self, request: Request, name: str) -> Response:
         """End recruitment. Those under way can finish."""
@@ -133,10 +135,9 @@ class StudyViewSet(OwnViewSet):
     @action(detail=True, methods=["post"])
     def simulate(self, request: Request, name: str) -> Response:
         """Give the newest version simulated participants, in place of any earlier ones."""
-        version = self.get_object().newest
-        return self.accepted(
-            job_submit("simulate", owner=self.user, version=version, arguments=self.given(shapes.PilotSerializer))
-        )
+        version, given = self.get_object().newest, self.given(shapes.PilotSerializer)
+        check_pilot_size(version, given["participants"])
+        return self.accepted(job_submit("simulate", owner=self.user, version=version, arguments=given))
 
     @starts_job(shapes.ExportSerializer)
     @action(detail=True, methods=["post"])
@@ -156,7 +157,9 @@ class StudyViewSet(OwnViewSet):
         return self.accepted(job_submit(kind, owner=self.user, version=version, arguments=given))
 
     def _stop(self, state: str) -> Response:
-        return Response(shapes.VersionSerializer(study_stop(self.get_object(), state, by=self.user)).data)
+        version = study_stop(self.get_object(), state, by=self.user)
+        notes = places_withdraw(version)
+        return Response(shapes.StoppedVersionSerializer(version, context={"notes": notes}).data)
 
 
 class JobViewSet(OwnViewSet):
