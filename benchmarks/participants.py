@@ -4,10 +4,13 @@ import asyncio
 import json
 import resource
 import shlex
+import socket
 import subprocess
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import ExitStack
 from statistics import median
+from urllib.parse import urlsplit
 
 import numpy as np
 from playwright.sync_api import Page
@@ -50,9 +53,20 @@ def throughput(site: str, peer: str | None) -> tuple[str, str]:
     return f"Trials a second, 50 people at once, median of {ROUNDS}", f"{median(ours):,.0f}{versus}"
 
 
+def beside_stalled(site: str) -> tuple[str, str]:
+    def answer_time() -> float:
+        return median(asyncio.run(play(site, people=20, at_once=1))[1]["answers"])
+
+    alone = answer_time()
+    with ExitStack() as clients:
+        for _ in range(1000):
+            client = clients.enter_context(socket.create_connection(("127.0.0.1", urlsplit(site).port)))
+            client.sendall(b"POST /api/answers/ HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 100\r\n\r\n{")
+        result = f"Median {answer_time():.1f} ms, and {alone:.1f} ms without them"
+    return "An answer, while 1,000 requests are stalled in mid-body", result
+
+
 def crowd(site: str) -> tuple[str, str]:
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
     _, latencies = asyncio.run(play(site, people=2000, at_once=2000, pause=5))
     middle, tail = np.percentile(np.concatenate(list(latencies.values())), [50, 99])
     result = f"No error; median {middle:.1f} ms, 99th percentile {tail:.0f} ms"
@@ -83,10 +97,12 @@ def in_a_browser(tab: Page, site: str, *, delay: int) -> Iterator[tuple[str, str
 
 
 def tables(options: Namespace) -> Iterator[str]:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 16384), most))
     with new_lab(DATA) as lab:
         launch(lab)
         with lab.serving() as site:
-            results = [throughput(site, options.peer), *([] if options.small else [crowd(site)])]
+            results = [throughput(site, options.peer), beside_stalled(site), *([] if options.small else [crowd(site)])]
             with chromium() as browser:
                 for delay in (0, 100, 400):
                     results += in_a_browser(browser.new_page(), site, delay=delay)

@@ -104,6 +104,9 @@ class Connections:
 
     async def _start(self, connection: Connection, client: socket.socket) -> None:
         try:
+            # Otherwise the system takes megabytes of a download at once, and a slow reader looks like a stalled one.
+            if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 4 * PIECE_BYTES)
             await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, client)
         except OSError:  # the client has already gone
             self.open.discard(connection)

@@ -14,6 +14,7 @@ from studyapp.database import home_lock
 from studyapp.models import Worker
 
 BEAT_SECONDS = 3
+LEFTOVERS_SECONDS = 60
 
 logger = logging.getLogger(__name__)
 

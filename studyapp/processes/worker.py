@@ -11,11 +11,12 @@ from celery.signals import worker_shutting_down
 from celery.worker.state import active_requests
 from django.db import close_old_connections
 
+from studyapp.building.leftovers import leftovers_remove
 from studyapp.jobs.celery import app
 from studyapp.jobs.queueing import TASK, jobs_send_again, jobs_sweep
 from studyapp.jobs.running import job_run, worker_stopping
 from studyapp.models import Job
-from studyapp.processes.upkeep import present, repeating
+from studyapp.processes.upkeep import LEFTOVERS_SECONDS, present, repeating
 from studyapp.recruitment.reconciling import reconcile_due
 
 SWEEP_SECONDS = 3
@@ -44,6 +45,7 @@ def work(queue: str) -> None:
     with (
         present(queue) as name,
         repeating(jobs_sweep, seconds=SWEEP_SECONDS),
+        repeating(leftovers_remove, seconds=LEFTOVERS_SECONDS),
         repeating(reconcile_due, seconds=RECONCILE_SECONDS) if queue == Job.Queue.DEFAULT else nullcontext(),
     ):
         # One job at a time, in this process: a prefork child could not start the data loaders that training needs.

@@ -2,12 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from studyapp.accounts import PASSWORD_FILE, generated_password, researcher
+from studyapp.jobs.leftovers import files_sweep
 from studyapp.jobs.queueing import WORKER_QUEUES
 from studyapp.management.addresses import DEFAULT_HOST, DEFAULT_PORT, site_url
 from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Study, Version, Worker
 from studyapp.processes.children import Children
-from studyapp.processes.upkeep import present
+from studyapp.processes.upkeep import LEFTOVERS_SECONDS, present, repeating
 
 
 class Command(SetwiseCommand):
@@ -18,7 +19,8 @@ class Command(SetwiseCommand):
         parser.add_argument("--no-workers", action="store_true", help="leave the jobs to workers elsewhere")
 
     def handle(self, *, host: str, port: int, web_workers: int, no_workers: bool, **_: Any) -> None:
-        with present(Worker.WEB), Children() as children:
+        # The workers sweep too, but this machine may have none.
+        with present(Worker.WEB), repeating(files_sweep, seconds=LEFTOVERS_SECONDS), Children() as children:
             children.start_web(host, port, workers=web_workers)
             for queue in [] if no_workers else WORKER_QUEUES:
                 children.start_worker(queue)
