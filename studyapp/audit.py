@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 
 from studyapp.models import Participant, Study
-from studyapp.models.remnants import remnants_erase
+from studyapp.models.remnants import centres, remnants_erase
 
 EXCLUDED = "Excluded from the analysis"
 
@@ -28,8 +28,10 @@ def reasons_erase(study: Study, participant: Participant | None = None) -> None:
     )
     if participant:
         entries = entries.filter(change_message__startswith=f"{participant}: ")
-    for entry in entries:
+    found = list(entries.order_by("pk"))
+    for entry in found:
         who = entry.change_message.partition(": ")[0]
         entry.change_message = f"{who}: {EXCLUDED}. The reason has been erased."
-        entry.save(update_fields=["change_message"])
-        remnants_erase(LogEntry, entry.pk)
+    LogEntry.objects.bulk_update(found, ["change_message"])
+    for pk in centres([entry.pk for entry in found]):
+        remnants_erase(LogEntry, pk)

@@ -25,6 +25,7 @@ from studyapp.models import Dataset, Study, Version
 from studyapp.participation.deletion import people_in, study_delete, under_way_warning
 from studyapp.participation.entrances import preview_url
 from studyapp.participation.simulation import MAX_SIMULATED, check_pilot_size
+from studyapp.recruitment.reconciling import places_withdraw
 from studyapp.reporting.export import about, sample
 from studyapp.reporting.monitoring import spending, version_standing
 
@@ -192,6 +193,8 @@ class StudyAdmin(OwnedAdmin):
         state = Version.State.PAUSED if "pause" in request.POST else Version.State.CLOSED
         version = study_stop(study, state, by=researcher(request))
         messages.success(request, f"Version {version.number} is {state}. Those under way can finish.")
+        for note in places_withdraw(version):
+            messages.info(request, note)
         return redirect(page_url(study))
 
     def simulate(self, request: HttpRequest, study: Study) -> HttpResponse:

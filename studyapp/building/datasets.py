@@ -25,7 +25,7 @@ def dataset_store(dataset: Dataset, write: Callable[[Path], Sources]) -> Iterato
             sources = write(local)
             dataset.digest = sources.digest()
             if dataset.name:
-                dataset.summary = describe(sources, dataset.roles) | {"items_name": sources.items_name}
+                dataset.summary = describe(sources, dataset.roles)
             if dataset.answers_until:
                 sources.path(ANSWERS_FILE).write_text(NO_ANSWERS)  # `dataset_open` reads them from the database
             storage.store_folder(local, dataset.folder)

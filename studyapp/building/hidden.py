@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from django.db.models import Max, QuerySet
 
 from studyapp.models import Participant, Payment, Posting, Study, Submission, Version
-from studyapp.models.remnants import NEIGHBOURS, remnants_erase
+from studyapp.models.remnants import centres, remnants_erase
 from studyapp.models.sql import items_delete, trials_delete
 from studyapp.models.turns import write_in_turns
 from studyapp.storage.loose import being_written
@@ -57,8 +57,10 @@ def _version_delete(version: Version) -> None:
     unfinished = _ids(version.participants.filter(status=Participant.Status.STARTED))
     participants_delete(version, unfinished)  # first, since they could still come back and answer
     participants_delete(version, _ids(version.participants.all()))
-    if people:
-        _remnants_erase(people[0], people[-1])
+    if people:  # they may have shared pages with the participants of other studies
+        others = _ids(Participant.objects.filter(pk__range=(people[0], people[-1])))
+        around = centres([people[0], *others, people[-1]])
+        write_in_turns(lambda pks: remnants_erase(Participant, pks[0]), around, at_once=1)
 
     submissions = _ids(Submission.objects.filter(posting__campaign__version=version))
     write_in_turns(lambda ids: Submission.objects.filter(pk__in=ids).delete(), submissions, at_once=ROWS_AT_ONCE)
@@ -67,13 +69,6 @@ def _version_delete(version: Version) -> None:
     last_rank = version.items.aggregate(last=Max("rank"))["last"] or 0
     write_in_turns(partial(items_delete, version.pk), range(last_rank + 1), at_once=ROWS_AT_ONCE)
     version.delete()
-
-
-def _remnants_erase(first: int, last: int) -> None:
-    """From the pages that deleted people shared with the participants of other studies."""
-    others = _ids(Participant.objects.filter(pk__range=(first, last)))
-    centres = [first, *others[::NEIGHBOURS], last]
-    write_in_turns(lambda pks: remnants_erase(Participant, pks[0]), centres, at_once=1)
 
 
 def _ids(rows: QuerySet) -> list[int]:

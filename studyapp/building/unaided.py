@@ -25,10 +25,10 @@ NO_ANSWERS = "id,label\n"
 
 @dataclass(frozen=True)
 class SourcesWithAnswers(Sources):
-    answers: Path
+    answers: Path | None = None  # an amended copy has the file in its own folder
 
     def path(self, name: str) -> Path:
-        return self.answers if name == ANSWERS_FILE else super().path(name)
+        return self.answers if self.answers and name == ANSWERS_FILE else super().path(name)
 
 
 def unaided_answers(version: Version) -> QuerySet[Answer]:
@@ -70,6 +70,14 @@ def answers_file(dataset: Dataset) -> Iterator[Path]:
     with storage.scratch() as local:
         expert_answers(dataset).to_csv(local / ANSWERS_FILE, index=False)
         yield local / ANSWERS_FILE
+
+
+def expert_forget(dataset: Dataset) -> None:
+    """For a data set whose expert's study is being deleted. Its page says how often they were right."""
+    gone = {"role": "expert", "name": ANSWERS_FILE, "problem": "These answers were erased with their study."}
+    dataset.summary["files"] = [gone if file["role"] == "expert" else file for file in dataset.summary["files"]]
+    dataset.answers_of = None
+    dataset.save(update_fields=["summary", "answers_of"])
 
 
 def check_answers_remain(dataset: Dataset, design: Design) -> None:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Iterable
 from contextlib import closing
 
 from django.db import connection, models
@@ -31,6 +32,11 @@ def remnants_erase(model: type[models.Model], pk: int) -> None:
         cursor.execute(f"DELETE FROM {table} WHERE id IN (SELECT id FROM neighbours)")
         cursor.execute(f"INSERT INTO {table} SELECT * FROM neighbours ORDER BY id")
         cursor.execute("DROP TABLE neighbours")
+
+
+def centres(pks: Iterable[int]) -> list[int]:
+    """Enough of them that `remnants_erase` at each covers them all."""
+    return list({pk // (NEIGHBOURS // 2): pk for pk in pks}.values())
 
 
 def purge_deleted() -> None:

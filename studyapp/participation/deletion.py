@@ -11,13 +11,14 @@ from ml_core.options import parse_toml
 from studyapp import audit, storage
 from studyapp.building.hidden import study_hide
 from studyapp.building.leftovers import leftovers_remove
+from studyapp.building.unaided import expert_forget
 from studyapp.design.lifecycle import study_lock
 from studyapp.design.sharing import require_owner
 from studyapp.jobs.leftovers import features_forget, files_sweep
 from studyapp.jobs.queueing import outputs_discard
 from studyapp.models import Dataset, Job, Participant, Study, TrainedModel, Version
 from studyapp.participation.withdrawal import training_restart
-from studyapp.recruitment.accounting.deleting import books_delete
+from studyapp.recruitment.accounting.deleting import books_require_closed
 
 
 def people_in(study: Study) -> int:
@@ -32,13 +33,13 @@ def study_delete(study: Study, *, by: User, confirmation: str) -> None:
     if people and confirmation.strip() != study.name:
         raise InputError(f"Nothing was deleted. To erase the answers of {people:,} people, type {study}.")
     _require_idle(study)
+    books_require_closed(study)  # slow with many people, so it is checked before the lock
     networks, first_tries = _networks_used(study), _first_tries(study)
     with transaction.atomic():
         if study_lock(study.pk).hidden:
             raise InputError(f"{study} has already been deleted.")
         _require_idle(study)
         _require_no_finisher(study, since=checked_at)
-        books_delete(study)
         Job.objects.filter(pk__in=first_tries).update(study=study)
         _files_discard(study)
         study.jobs.all().delete()
@@ -98,7 +99,8 @@ def _files_discard(study: Study) -> None:
     outputs_discard(study.jobs.all())
 
     training_restart(Job.objects.filter(dataset__answers_of__in=versions))
-    Dataset.objects.filter(answers_of__in=versions).update(answers_of=None)
+    for dataset in Dataset.objects.filter(answers_of__in=versions):
+        expert_forget(dataset)
 
     study.versions.update(model=None)
     models = TrainedModel.objects.filter(pk__in=[version.model_id for version in versions], versions=None)

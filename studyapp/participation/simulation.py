@@ -81,13 +81,13 @@ def simulate_job(run: Run) -> None:
 
 
 def _pilot_begin(run: Run, version: Version) -> None:
-    """The newest pilot wins. Whatever was still writing or reading the earlier one is stopped."""
+    """Whatever was still writing or reading the earlier one is stopped."""
     with transaction.atomic():
         Version.objects.filter(pk=version.pk).update(pilot_unfinished=True)  # first, so that two pilots take turns
         run.hold_claim()
         others = Job.objects.filter(version=version, state=Job.State.RUNNING).exclude(pk=run.job.pk)
         others.filter(Q(kind="simulate") | Q(arguments__simulated=True)).fail(
-            f"A newer pilot of {version} (job {run.job.pk}) took the place of the one that this job was for."
+            f"Another pilot of {version} (job {run.job.pk}) took the place of the one that this job was for."
         )
     earlier = list(version.participants.filter(kind=Participant.Kind.SIMULATED).values_list("pk", flat=True))
     if not run.claim.exists():  # then these may be the participants of a newer pilot
@@ -103,7 +103,10 @@ def simulation_inputs(version: Version) -> tuple[Pool, list[Shown]]:
     if name := study.design.simulation.answers:
         with dataset_open(version.dataset) as sources:
             human_answers = read_human_answers(
-                sources.path(name), sources.items, classes=study.labels, pool_ids=list(items.name)
+                sources.read_as(study.design.data).file(name),
+                sources.items,
+                classes=study.labels,
+                pool_ids=list(items.name),
             )
     labels, model_labels = (items[column].map(study.label_order).to_numpy() for column in ("label", "model_label"))
     pool = Pool(labels, items.entropy.to_numpy(), model_labels, len(study.labels), human_answers)
@@ -165,9 +168,8 @@ def _people_rows(arm: Arm, serials: range, responses: Responses) -> list[dict[st
 
 
 def _surveys(arm: Arm, responses: Responses) -> list[str]:
-    means = {"confidence": responses.confidence.mean(axis=1), "utility": responses.utility.mean(axis=1)}
-    ratings, asked = means | {"trust": responses.trust}, arm.closing_ratings
-    return [json.dumps({name: round(ratings[name][at]) for name in asked}) for at in range(len(responses.trust))]
+    ratings = {name: responses.overall(name).tolist() for name in arm.closing_ratings}
+    return [json.dumps({name: given[at] for name, given in ratings.items()}) for at in range(len(responses.trust))]
 
 
 def _durations(responses: Responses) -> list[timedelta]:

@@ -56,7 +56,7 @@ def leases() -> tuple[set[str], set[str]]:
     """This machine's live leases, and its abandoned ones."""
     with _register():
         names = {path.name for path in _root().iterdir() if path.is_dir()}
-        live = {name for name in names if is_locked(_root() / name / LOCK)}
+        live = {name for name in names if _is_locked(_root() / name / LOCK)}
     return live, names - live
 
 
@@ -72,18 +72,18 @@ def lease_remove(name: str) -> None:
 
 
 def stray_files_remove() -> None:
-    """Django's own temporary files take no lease, so they go by their age."""
+    """The uploads of release 0.1.0. They go by age, because on Windows a `scratch_file` has a name too."""
     for path in _root().iterdir():
         with suppress(FileNotFoundError, PermissionError):
             if path.is_file() and time.time() - path.stat().st_mtime > STRAY_FILE_SECONDS:
                 path.unlink()
 
 
-def is_locked(path: Path) -> bool:
+def _is_locked(path: Path) -> bool:
     try:
         with FileLock(path, blocking=False):
             return False
-    except Timeout:
+    except (Timeout, PermissionError):  # another account's lease cannot be judged, or removed
         return True
     except FileNotFoundError:  # its holder has just finished, and removed its folder
         return False

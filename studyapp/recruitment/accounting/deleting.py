@@ -1,4 +1,4 @@
-"""Deleting a study's books, which is allowed only once they are closed."""
+"""A study may be deleted only once its books are closed."""
 
 from ml_core.errors import InputError
 from studyapp.models import Campaign, Payment, Posting, Study, Submission
@@ -10,15 +10,6 @@ def books_require_closed(study: Study) -> None:
         if reason := _unfinished_business(Books(campaign)):
             command = f"setwise payments {study} --study-version {campaign.version.number}"
             raise InputError(f"{campaign} {reason}. Nothing was deleted. See its recruiting page, or: {command}")
-
-
-def books_delete(study: Study) -> None:
-    """Call it in the transaction that deletes the study: these rows protect its participants and versions."""
-    campaigns = [campaign.locked() for campaign in Campaign.objects.filter(version__study=study)]
-    books_require_closed(study)
-    for campaign in campaigns:
-        campaign.payments.delete()
-        campaign.postings.all().delete()
 
 
 def _unfinished_business(books: Books) -> str | None:

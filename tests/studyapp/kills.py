@@ -1,0 +1,41 @@
+"""Killing a command at a chosen moment, and searching for what it left."""
+
+import signal
+import subprocess
+import sys
+
+from django.conf import settings
+
+from tests import programs
+
+# Runs a command, and kills its process at the nth call of a function, just after that call has returned.
+KILLER = """
+import importlib, itertools, os, signal, sys
+from studyapp import cli, startup
+startup.django_start()
+module, name = sys.argv.pop(1).rsplit(".", 1)
+module, calls, nth = importlib.import_module(module), itertools.count(1), int(sys.argv.pop(1))
+original = getattr(module, name)
+def fatal(*arguments, **options):
+    result = original(*arguments, **options)
+    if next(calls) == nth:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return result
+setattr(module, name, fatal)
+cli.main()
+"""
+
+
+def killed(*command, after, call=1):
+    arguments = [sys.executable, "-c", KILLER, after, str(call), *map(str, command)]
+    result = subprocess.run(arguments, env=programs.environment(), capture_output=True, text=True)
+    assert result.returncode == -signal.SIGKILL, result.stdout + result.stderr
+
+
+def holding(text, folder=settings.HOME):
+    """In another process: closing the database's file in this one would drop SQLite's locks on it."""
+    return subprocess.run(["grep", "-rlaF", text, folder], capture_output=True, text=True).stdout.split()
+
+
+def scratch_left():
+    return list((settings.HOME / "tmp").iterdir())
