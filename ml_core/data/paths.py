@@ -96,4 +96,5 @@ def others_than(used: list[str], paths: Iterator[str], start: Path) -> list[str]
     others = set(paths).difference(used)
     if others:
         others = set(map(os.path.abspath, others)).difference(map(os.path.abspath, used))
-    return sorted(os.path.relpath(path, start).replace(os.sep, "/") for path in others)
+    prefix = os.path.join(os.path.abspath(start), "")
+    return sorted(path.removeprefix(prefix).replace(os.sep, "/") for path in others)

@@ -85,8 +85,8 @@ class Table:
         """The one row for each of `keys`, in their order. `kind` says what they name, such as "class"."""
         self.require(column)
         refuse_problems(self.place, self.repeats(column))
-        rows = self.rows[self.rows[column] != ""]
-        wanted, values = pd.Index(keys), rows[column]
+        wanted, is_blank = pd.Index(keys), (self.rows[column] == "").to_numpy()
+        values = self.rows[column][~is_blank]
         positions = pd.Index(values).get_indexer(wanted)
         spare = values[~np.isin(np.arange(len(values)), positions)]
         if len(missing := wanted[positions < 0]):
@@ -96,9 +96,9 @@ class Table:
                 [f'has no row for the {kind} "{key}". {hints.get(bare_key(key), "Add one.")}' for key in missing],
             )
         self.note_rows(f"rows that match no {kind}", spare)
-        blank = [f"row {row}" for row in self.rows.index.difference(rows.index)]
+        blank = [f"row {row}" for row in self.rows.index[is_blank]]
         self.account.count(self.place, f"rows with a blank {column}", blank)
-        return self.with_rows(rows.iloc[positions])
+        return self.with_rows(self.rows.iloc[np.flatnonzero(~is_blank)[positions]])
 
     def numbers(self, columns: Sequence[str], *, allow_blank: bool = False) -> NDArray[np.float64]:
         """`columns` as an array (rows, columns), with NaN for blanks. A decimal comma reads as a point."""
