@@ -10,6 +10,10 @@ from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, Validatio
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from ml_core.errors import InputError, refuse_problems, suggestion
+from ml_core.option_problems import Place, explain, locate, problems_in, too_large, written
+
+MAX_NUMBER = 10**9
+MAX_SEED = 2**128  # as long as NumPy advises
 
 
 class Options(BaseModel):
@@ -40,30 +44,23 @@ class Options(BaseModel):
     @classmethod
     def _explain(cls, problem: ErrorDetails) -> str:
         match problem["type"]:
-            case "options":
-                return problem["msg"]
-            case "value_error":
-                return problem["msg"].removeprefix("Value error, ")
             case "extra_forbidden":
                 return f"unknown key. {suggestion(str(problem['loc'][-1]), cls.known_keys())}"
-            case "missing":
-                return "this key is required. Add it."
             case "string_pattern_mismatch":
-                return (
-                    f"{problem['input']!r} has the wrong form. {cls.model_fields[str(problem['loc'][-1])].description}"
-                )
-            case "model_type":
-                return f"should be a table of keys, not {problem['input']!r}."
-        return f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r}."
+                key = next(part for part in reversed(problem["loc"]) if isinstance(part, str))
+                return f"{written(problem['input'])} has the wrong form. {cls.model_fields[key].description}"
+        return explain(problem)
 
     @classmethod
     def parse(cls, data: Any, place: object) -> Self:
         """Check `data`, and list all of its problems at once under the name `place`."""
         try:
-            return cls.model_validate(data)
+            options = cls.model_validate(data)
         except ValidationError as error:
-            refuse_problems(place, [_locate(problem["loc"]) + problem["msg"] for problem in error.errors()])
+            refuse_problems(place, [locate(where) + sentence for where, sentence in problems_in(error)])
             raise
+        refuse_problems(place, list(_huge_numbers(options.model_dump(), ())))
+        return options
 
     def files(self) -> Iterator[str]:
         """The files that these options name, as they were written. A table that names one overrides this."""
@@ -73,10 +70,15 @@ class Options(BaseModel):
                     yield from child.files()
 
 
-def _locate(path: tuple[int | str, ...]) -> str:
-    """("conditions", 1, "alpha") reads "conditions[2].alpha: ", counting from 1 as people do."""
-    text = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path)
-    return f"{text.removeprefix('.')}: " if text else ""
+def _huge_numbers(value: Any, place: Place) -> Iterator[str]:
+    """A key with no limit of its own would overflow somewhere in NumPy, torch or the database."""
+    if isinstance(value, dict | list | tuple):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _huge_numbers(inner, (*place, key))
+    elif isinstance(value, int | float):
+        limit = MAX_SEED if {"seed", "seeds"} & set(place) else MAX_NUMBER
+        if abs(value) > limit:
+            yield locate(place) + too_large(value)
 
 
 def read_text(path: Path) -> str:
@@ -104,3 +106,7 @@ def parse_toml(text: str, place: object) -> dict[str, Any]:
         raise InputError(
             f"{place}: is not valid TOML: {error}. Put text in straight quotes, and write paths with / not \\."
         ) from None
+    except ValueError:  # Python refuses to read over 4,300 digits
+        raise InputError(f"{place}: a number has thousands of digits. Use a smaller one.") from None
+    except RecursionError:
+        raise InputError(f"{place}: its brackets are nested too deeply. Remove some.") from None

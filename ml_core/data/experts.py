@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, StrictInt, field_validator, model_validator
 
 from ml_core.data.input_files import AnyFile, InputFile
 from ml_core.data.sources import Sources
 from ml_core.data.tables import bare_key, read_table
 from ml_core.errors import InputError, refuse_problems, suggestion
+from ml_core.option_problems import written
 from ml_core.options import Options
 from ml_core.seeds import stream
 
@@ -43,6 +44,15 @@ class Expert(Options):
     @classmethod
     def _accept_a_file_name(cls, data: Any) -> Any:
         return {"file": data} if isinstance(data, str) else data
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _be_a_count_or_names(cls, classes: Any) -> Any:
+        if isinstance(classes, list):
+            return [str(name) for name in classes]
+        if classes is not None and type(classes) is not int:
+            raise ValueError(f"should be a whole number or a list of names, not {written(classes)}.")
+        return classes
 
     @model_validator(mode="after")
     def _be_of_one_kind(self) -> Self:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ml_core.errors import InputError, suggestion
+from ml_core.training.downloads import downloading
 from ml_core.training.networks import Standardise
 
 MAX_DEFAULT_SIDE = 224
@@ -36,9 +37,12 @@ class Backbone(nn.Module):
         self.standardise = Standardise(255 * torch.tensor(config.mean), 255 * torch.tensor(config.std))
         sized: dict[str, Any] = {"img_size": side} if config.fixed_input_size else {}
         try:
-            self.model: Any = timm.create_model(name, pretrained=True, num_classes=0, **sized)
+            with downloading("network", name):
+                self.model: Any = timm.create_model(name, pretrained=True, num_classes=0, **sized)
             with torch.no_grad():
                 self.width: int = self.eval()(torch.zeros(1, side, side, 3)).shape[1]
+        except InputError:
+            raise
         except OSError as error:
             raise InputError(
                 f'network: the weights of "{name}" could not be downloaded ({error}). Connect to the internet once, '

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from ml_core.errors import InputError
+from ml_core.training.downloads import downloading
 
 
 @lru_cache(maxsize=4)
@@ -20,7 +21,10 @@ def embedding_distances(classes: tuple[str, ...], model: str) -> NDArray[np.floa
             "or name a table of distances."
         ) from None
     try:
-        encoder = SentenceTransformer(model, device="cpu")
+        with downloading("embedding_model", model):
+            encoder = SentenceTransformer(model, device="cpu")
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
         raise InputError(
             f'embedding_model: "{model}" cannot be loaded ({str(error).partition(chr(10))[0]}). Give the name of a '

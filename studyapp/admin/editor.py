@@ -15,6 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from ml_core.advice import ADVICE
 from ml_core.model import model_class
+from ml_core.option_problems import problems_in
 from ml_core.options import Options
 from studyapp.design.conditions import ConditionDesign, Presentation, condition_class
 from studyapp.design.definition import Design
@@ -95,11 +96,10 @@ class Editor:
         try:
             Design.model_validate(self.document.unwrap())
         except ValidationError as error:
-            for problem in error.errors():
-                place = problem["loc"]
+            for place, sentence in problems_in(error):
                 nearest = next(place[:size] for size in range(len(place), -1, -1) if place[:size] in parts)
                 key = f"{dotted(place[len(nearest) :])}: " if nearest != place else ""
-                parts[nearest].error = f"{parts[nearest].error}\n{key}{problem['msg']}".strip()
+                parts[nearest].error = f"{parts[nearest].error}\n{key}{sentence}".strip()
         return form
 
     def fill(self, posted: Mapping[str, Any]) -> None:

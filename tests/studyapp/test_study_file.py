@@ -10,6 +10,10 @@ def parse(text):
     return Design.from_toml(text, "study.toml")
 
 
+def with_data(line):
+    return study_text().replace("[data]", f"[data]\n{line}")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -31,6 +35,17 @@ def parse(text):
         (study_text(more='[[comprehension]]\nquestion = "?"\nchoices = ["a", "b"]\nanswer = "c"'), "not a choice"),
         (study_text(more='[[survey]]\nname = "trust"\nquestion = "?"'), "built-in question"),
         (study_text(more='[[analysis.primary]]\na = "top1"\nb = "rap"'), 'unknown condition "rap"'),
+        (study_text(conditions={"a": f'advice = "raps"\nk_reg = {10**30}'}), r"k_reg: 10+ is too large"),
+        (study_text(conditions={"a": 'advice = "raps"\nlam = 1e308'}), r"lam: 1e\+308 is too large"),
+        (study_text(trials="count = 1e300"), r"trials.count: 1e\+300 is too large"),
+        (study_text(trials=f"count = {'9' * 5000}"), "a number has thousands of digits"),
+        (study_text(trials='count = "many"'), 'count: should be a whole number, not "many".$'),
+        (study_text(trials="feedback = 2"), "feedback: should be true or false, not 2.$"),
+        (study_text(model='network = "small"\nexpert = { accuracy = 1, classes = 1.5 }'), "expert.classes: should be"),
+        (study_text(conditions={"a": 'advice = "top1-random"\nmatch = "b"'}), '^study.toml: Condition "a": match'),
+        (with_data('columns = { lable = "category" }'), 'unknown name "lable". Did you mean "label"'),
+        (with_data('columns = { category = "label" }'), 'Write label = "category"'),
+        (with_data('image = "file"'), "names no column in braces"),
         ("name = “zoo”", r"not valid TOML: .*line 1.*straight quotes"),
     ],
 )
