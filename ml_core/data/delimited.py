@@ -2,12 +2,12 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from ml_core.data.dialects import Header, Spelling, find_header
+from ml_core.data.dialects import Expected, Header, find_header
 from ml_core.data.input_files import InputFile
 from ml_core.data.quoting import find_quoting
 from ml_core.data.texts import CleanText, open_text
@@ -17,37 +17,33 @@ from ml_core.errors import InputError, refuse_problems
 CHUNK_CELLS, MIN_CHUNK_ROWS = 1_000_000, 1000
 
 
-def read_delimited(
-    file: InputFile, spelling: Spelling, *, text: Collection[str] | None, compact: bool
-) -> tuple[Header, pd.DataFrame]:
+def read_delimited(file: InputFile, expected: Expected, *, compact: bool) -> tuple[Header, pd.DataFrame]:
     """The header, and the cells below it by row number and position."""
     with open_text(file.path) as content:
-        header = _header(content, spelling, file.name)
+        header = _header(content, expected, file.name)
         quoting = find_quoting(content, header, file.name)
-        return header, _cells(content, header, quoting, file.name, text=text, compact=compact)
+        return header, _cells(content, header, quoting, file.name, expected, compact=compact)
 
 
-def read_workbook(
-    file: InputFile, spelling: Spelling, *, text: Collection[str] | None, compact: bool
-) -> tuple[Header, pd.DataFrame]:
-    sheet, others = sheet_as_text(file.path, lambda sheet: find_header(io.StringIO(sheet), spelling).expected)
+def read_workbook(file: InputFile, expected: Expected, *, compact: bool) -> tuple[Header, pd.DataFrame]:
+    sheet, others = sheet_as_text(file.path, lambda sheet: find_header(io.StringIO(sheet), expected).expected)
     file.account.count(file.name, "other sheets, not read", others)
     content = CleanText(io.StringIO(sheet))
-    header = _header(content, spelling, file.name)
-    return header, _cells(content, header, csv.QUOTE_MINIMAL, file.name, text=text, compact=compact)
+    header = _header(content, expected, file.name)
+    return header, _cells(content, header, csv.QUOTE_MINIMAL, file.name, expected, compact=compact)
 
 
-def _header(content: CleanText, spelling: Spelling, place: str) -> Header:
+def _header(content: CleanText, expected: Expected, place: str) -> Header:
     if all(block.isspace() for block in content.blocks()):
         raise InputError(f"{place}: is empty. It needs a header row, and rows below it.")
-    return find_header(content.rewound().lines(), spelling)
+    return find_header(content.rewound().lines(), expected)
 
 
 def _cells(
-    content: CleanText, header: Header, quoting: int, place: str, *, text: Collection[str] | None, compact: bool
+    content: CleanText, header: Header, quoting: int, place: str, expected: Expected, *, compact: bool
 ) -> pd.DataFrame:
     spare, first_row = len(header.names), len(header.titles) + 2  # the spare column catches cells beyond the header
-    worded = [at for at, name in enumerate([*header.names, ""]) if text is None or name in text or not name]
+    worded = [at for at, name in enumerate([*header.names, ""]) if expected.is_text(name)]
     try:
         chunks = pd.read_csv(
             content.rewound(),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ml_core.data.columns import plain
+from ml_core.data.input_files import Columns
 
 SEPARATORS = "\t;,"  # the comma comes last, since beside either of the others it is part of a name
 MAX_TITLE_ROWS = 20
@@ -21,29 +22,32 @@ class Header:
     expected: int  # how many of the names were
 
 
-class Spelling:
-    """Names that are expected, and are matched whatever their case."""
+class Expected:
+    """What a reader expects of a table's headings, which are matched whatever their case."""
 
-    def __init__(self, expect: Collection[str]) -> None:
-        self._names = {plain(name): name for name in expect} | {name: name for name in expect}
+    def __init__(self, names: Collection[str], columns: Columns, text: Collection[str] | None) -> None:
+        self._spelling = {plain(name): name for name in names} | {name: name for name in names}
+        self._theirs = {plain(name) for theirs in columns.values() for name in theirs}
+        self._text = text
+        self._their_text = {plain(name) for ours in text or () for name in columns.get(ours, ())}
 
-    def known(self, heading: str) -> str | None:
-        return self._names.get(heading) or self._names.get(plain(heading))
+    def is_text(self, name: str) -> bool:
+        return self._text is None or not name or name in self._text or plain(name) in self._their_text
 
     def header(self, cells: Iterable[str], titles: Iterable[str] = (), separator: str = "") -> Header:
         headings = [cell.strip() for cell in cells]
-        known = [self.known(heading) for heading in headings]
-        names = [name or heading for name, heading in zip(known, headings, strict=True)]
-        return Header(list(titles), separator, names, len(known) - known.count(None))
+        names = [self._spelling.get(name) or self._spelling.get(plain(name), name) for name in headings]
+        expected = sum(name in self._spelling or plain(name) in self._theirs for name in names)
+        return Header(list(titles), separator, names, expected)
 
 
-def find_header(text: Iterable[str], spelling: Spelling) -> Header:
+def find_header(text: Iterable[str], expected: Expected) -> Header:
     """The first line with an expected name, or else the very first, split the way that shows the most of them."""
     lines = [line.rstrip("\n") for line in islice(text, MAX_TITLE_ROWS)] or [""]
 
     def split(at: int, separator: str) -> Header:
         cells = next(csv.reader([lines[at]], delimiter=separator, skipinitialspace=True))
-        return spelling.header(cells, lines[:at], separator)
+        return expected.header(cells, lines[:at], separator)
 
     def best(at: int) -> Header:
         present = [separator for separator in SEPARATORS if separator in lines[at]] or [","]

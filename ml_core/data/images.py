@@ -4,7 +4,7 @@ import hashlib
 import io
 import struct
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +15,7 @@ from ml_core.data.colour import srgb_transform
 
 MAX_PIXELS = 80_000_000
 STRIP_PIXELS = 1 << 17
+JPEG_START, EXIF_MARK = b"\xff\xd8\xff", b"Exif\0\0"
 # Pillow has EPS drawn by running Ghostscript, opens whatever IPTC wraps, and only recognises the others.
 REFUSED_FORMATS = {"EPS", "IPTC", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
 # These are images too. They are taken up so that they are refused by name, and not passed over.
@@ -109,6 +110,9 @@ def read_picture(content: bytes, side: int | None = None) -> Picture:
         image.load()
         pixels = _in_8_bits(image)
     except Image.UnidentifiedImageError:
+        if content.startswith(JPEG_START) and EXIF_MARK in content:  # Pillow reads a JPEG's EXIF as it opens the file
+            picture = read_picture(content.replace(EXIF_MARK, bytes(len(EXIF_MARK))), side)
+            return replace(picture, remarks=(*picture.remarks, BAD_EXIF))
         raise OSError("its format is not recognised") from None
     except (Image.DecompressionBombError, *DAMAGE) as error:
         raise OSError(str(error)) from None

@@ -1,5 +1,6 @@
 """Items as the rows of a table, which hold texts, images' paths or the images themselves."""
 
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from ml_core.data.tables import Table, read_table
 from ml_core.errors import InputError, suggestion
 
 MAX_SEARCHED = 20_000
+FRACTION = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
 
 
 def from_table(path: Path, data: Data, origin: Folder, account: Account) -> FoundItems:
@@ -24,7 +26,7 @@ def from_table(path: Path, data: Data, origin: Folder, account: Account) -> Foun
 
 def read_item_table(path: Path, data: Data, account: Account) -> Table:
     """Every column is kept under its own name, and those that `columns` renames under ours as well."""
-    expect = [*ITEM_COLUMNS, *data.columns, *PLACEHOLDER.findall(data.image or "")]
+    expect = [*ITEM_COLUMNS, *data.columns]
     table = read_table(InputFile(path, data.columns, account), expect=expect, reads_others=True)
     for ours, theirs in table.renamed.items():
         if theirs not in table.rows:
@@ -95,8 +97,10 @@ def _either(missing: list[str], image_line: str) -> str:
 
 
 def _looks_like_outputs(table: Table) -> bool:
-    fractions = table.rows.iloc[0].astype(str).str.fullmatch(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
-    return "label" not in table.rows and fractions.sum() >= max(2, len(fractions) - 3)
+    """Nearly all of the first row is fractions."""
+    first = table.rows.iloc[0]
+    fractions = [cell for cell in first if isinstance(cell, str) and FRACTION.fullmatch(cell)]
+    return "label" not in table.rows and len(fractions) >= max(2, len(first) - 3)
 
 
 def _likely_pattern(table: Table, origin: Folder) -> str | None:

@@ -1,7 +1,7 @@
 """Finding the files that a study file or a table names."""
 
 # Paths are plain strings here, because over 100,000 small images pathlib takes longer than reading them does.
-# ruff: noqa: PTH110, PTH113, PTH114, PTH115, PTH118, PTH120, PTH122, PTH123, PTH208
+# ruff: noqa: PTH100, PTH110, PTH113, PTH114, PTH115, PTH118, PTH120, PTH122, PTH123, PTH208
 
 import os
 import unicodedata

@@ -1,14 +1,14 @@
 """The cells of a table in JSON, JSON Lines or Parquet, whose values have types of their own."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from ml_core.data.dialects import Header, Spelling
+from ml_core.data.dialects import Expected, Header
 from ml_core.data.input_files import InputFile, form_of
 from ml_core.data.texts import clean, open_text
 from ml_core.errors import InputError
@@ -17,17 +17,14 @@ FORMS = (".json", ".jsonl", ".ndjson", ".parquet")
 MAX_CELLS = 1_000_000_000
 
 
-def read_records(
-    file: InputFile, spelling: Spelling, *, text: Collection[str] | None, compact: bool
-) -> tuple[Header, pd.DataFrame]:
+def read_records(file: InputFile, expected: Expected, *, compact: bool) -> tuple[Header, pd.DataFrame]:
     """The header, and the cells by position, with rows numbered from 1. Images that a table holds stay bytes."""
     is_parquet = form_of(file.path) == ".parquet"
     try:
         values = _from_parquet(file.path) if is_parquet else _from_json(file.path)
-        header = spelling.header(clean(str(name)) for name in values.columns)
+        header = expected.header(clean(str(name)) for name in values.columns)
         columns = {
-            at: _cells(values.iloc[:, at], as_text=text is None or name in text or not name)
-            for at, name in enumerate(header.names)
+            at: _cells(values.iloc[:, at], as_text=expected.is_text(name)) for at, name in enumerate(header.names)
         }
     except InputError:
         raise

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ml_core.data import records
 from ml_core.data.columns import MAX_FOUND, columns_line, found, headings_for
 from ml_core.data.delimited import read_delimited, read_workbook
-from ml_core.data.dialects import Header, Spelling
+from ml_core.data.dialects import Expected, Header
 from ml_core.data.input_files import Account, AnyFile, Columns, InputFile, as_input, form_of, is_archive
 from ml_core.errors import MAX_LISTED, InputError, refuse_problems, suggestion
 
@@ -158,10 +158,8 @@ def read_table(
     if "id" in expect:
         file.require_item_ids()
     columns = {ours: names for ours, names in (file.columns or {}).items() if ours in expect}
-    spelling = Spelling([*(name for names in columns.values() for name in names), *expect])
-    if text is not None:
-        text = {*text, *(spelling.known(name) or name for ours in text for name in columns.get(ours, []))}
-    header, cells = READERS.get(form_of(file.path), read_delimited)(file, spelling, text=text, compact=compact)
+    read = READERS.get(form_of(file.path), read_delimited)
+    header, cells = read(file, Expected(expect, columns, text), compact=compact)
     _check_header(header, cells, file.name)
     rows = _tidy(cells, header, file)
     if rows.empty and not allow_empty:

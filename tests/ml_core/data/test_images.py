@@ -1,10 +1,11 @@
 import io
+import struct
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms, PngImagePlugin
 
-from ml_core.data.images import Picture, decode
+from ml_core.data.images import ANIMATED, BAD_PROFILE, Picture, decode, formats, read_picture
 from ml_core.data.stimuli import stimulus
 
 
@@ -63,3 +64,88 @@ def test_a_photograph_that_will_be_shrunk_is_decoded_smaller_but_never_too_small
     exif[0x0112] = 6
     content = saved(Image.new("RGB", (2048, 1024)), "JPEG", exif=exif)
     assert [decode(content, side).size for side in (None, 200, 600)] == [(1024, 2048), (256, 512), (1024, 2048)]
+
+
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+# Display P3's primaries in the profile connection space, and its matrix to linear sRGB from CSS Color 4's constants.
+P3_PRIMARIES = [(0.51512, 0.24120, -0.00105), (0.29198, 0.69225, 0.04189), (0.15710, 0.06657, 0.78407)]
+P3_TO_SRGB = np.array([[1.22494, -0.22494, 0], [-0.04206, 1.04206, 0], [-0.01964, -0.07864, 1.09827]])
+
+
+def display_p3():
+    """It has sRGB's tone curve, and other primaries."""
+    profile = bytearray(SRGB)
+    (count,) = struct.unpack_from(">I", profile, 128)
+    offsets = {name: offset for name, offset, _ in struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])}
+    for name, primary in zip([b"rXYZ", b"gXYZ", b"bXYZ"], P3_PRIMARIES, strict=True):
+        struct.pack_into(">3i", profile, offsets[name] + 8, *np.round(np.array(primary) * 2**16).astype(int))
+    return bytes(profile)
+
+
+def p3_in_srgb(colour):
+    linear = P3_TO_SRGB @ ((np.array(colour) / 255 + 0.055) / 1.055) ** 2.4
+    return 255 * (1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("PNG", "RGB"), ("PNG", "RGBA"), ("PNG", "P"), ("JPEG", "RGB"), ("TIFF", "RGB"), ("HEIF", "RGB")]
+)
+def test_a_wide_colour_reaches_participants_as_the_same_colour_in_srgb(kind, mode):
+    formats()
+    colour = (90, 170, 110)
+    image = Image.new("RGB", (32, 32), colour).convert(mode, palette=Image.Palette.ADAPTIVE)
+    content, _ = stimulus(saved(image, kind, icc_profile=display_p3()))
+    shown = Image.open(io.BytesIO(content))
+    assert shown.getpixel((9, 9)) == pytest.approx(p3_in_srgb(colour), abs=3)
+    assert shown.info == {}
+
+
+def test_only_a_profile_that_changes_colours_makes_another_picture():
+    image = Image.new("RGB", (2, 2), (200, 100, 50))
+    none, srgb, p3, damaged = (
+        read_picture(saved(image, "PNG", icc_profile=profile)) for profile in (None, SRGB, display_p3(), b"damaged")
+    )
+    assert none.digest() == srgb.digest() == damaged.digest() != p3.digest()
+    assert (srgb.remarks, damaged.remarks) == ((), (BAD_PROFILE,))
+
+
+@pytest.mark.parametrize("kind", ["GIF", "TIFF", "WEBP", "PNG"])
+def test_further_frames_are_remarked_on(kind):
+    first, second = Image.new("RGB", (4, 4), "red"), Image.new("RGB", (4, 4), "blue")
+    picture = read_picture(saved(first, kind, save_all=True, append_images=[second], lossless=True))
+    assert (picture.in_srgb().getpixel((0, 0)), picture.remarks) == ((255, 0, 0), (ANIMATED,))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_damaged_exif_never_refuses_a_good_image(kind):
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010E: "a description", 0x011A: 72.0, 0x0128: 2})
+    whole = exif.tobytes()
+    for at in range(len("Exif.."), len(whole)):
+        for byte in (0, 2, 5, 255):
+            damaged = whole[:at] + bytes([byte]) + whole[at + 1 :]
+            assert sorted(decode(saved(Image.new("RGB", (4, 2)), kind, exif=damaged)).size) == [2, 4]
+
+
+@pytest.mark.parametrize("kind", ["PPM", "TGA", "JPEG2000", "PCX", "AVIF", "HEIF"])
+def test_whatever_pillow_reads_is_an_image(kind):
+    formats()
+    assert decode(saved(Image.new("RGB", (16, 16), (90, 90, 90)), kind)).getpixel((5, 5)) == pytest.approx(
+        [90] * 3, abs=2
+    )
+
+
+def test_postscript_is_never_run():
+    with pytest.raises(OSError, match="not recognised"):
+        decode(saved(Image.new("RGB", (2, 2)), "EPS"))
+
+
+def test_a_small_png_is_passed_on_only_if_it_holds_nothing_but_pixels():
+    image, caption = Image.effect_noise((8, 8), 50), PngImagePlugin.PngInfo()
+    caption.add_text("label", "secret")
+    for content in [saved(image, "PNG"), saved(image, "PNG", pnginfo=caption), saved(image, "PNG") + b"secret"]:
+        shown, _ = stimulus(content)
+        assert b"secret" not in shown
+        assert Image.open(io.BytesIO(shown)).tobytes() == image.tobytes()
+    assert Image.open(io.BytesIO(stimulus(saved(image, "PNG"), 4)[0])).size == (4, 4)

@@ -1,7 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
+from ml_core.data.input_files import InputFile
+from ml_core.data.output_checks import refuse_swapped_columns
 from ml_core.data.outputs import read_outputs
 from ml_core.errors import InputError
 
@@ -95,3 +98,63 @@ class TestArrays:
         pd.DataFrame(self.MATRIX).to_csv(tmp_path / "p.csv")
         with pytest.raises(InputError, match="row numbers"):
             read_outputs(tmp_path / "p.csv", items, logits=False)
+
+
+def simulated(*, classes, count, skill, seed=0, bias=0.0):
+    """Items, and the probabilities of a model that leans towards some classes by `bias`."""
+    rng, names = np.random.default_rng(seed), [f"c{number}" for number in range(classes)]
+    truth = np.arange(count) % classes
+    scores = rng.normal(size=(count, classes)) + skill * np.eye(classes)[truth] + bias * rng.normal(size=classes)
+    items = pd.DataFrame({"id": [f"i{row}" for row in range(count)], "label": np.array(names)[truth], "_place": ""})
+    return items, pd.DataFrame(softmax(scores, axis=1), items.id, names)
+
+
+def read_as(form, tmp_path, items, table, *, logits=False):
+    file = InputFile(tmp_path / f"p.{form}")
+    if form == "npz":
+        np.savez(file.path, probs=table.to_numpy(), ids=list(table.index), classes=list(table.columns))
+    else:
+        getattr(table.reset_index(), f"to_{form}")(file.path, **({"index": False} if form == "csv" else {}))
+    return read_outputs(file, items, logits=logits), file.account.notes
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet", "npz"])
+class TestEveryForm:
+    @pytest.mark.parametrize(
+        ("classes", "count", "order"),
+        [(2, 100, [1, 0]), (10, 500, [1, 0, *range(2, 10)]), (100, 500, np.roll(range(100), 1))],
+    )
+    def test_columns_in_another_order_are_refused(self, tmp_path, form, classes, count, order):
+        items, table = simulated(classes=classes, count=count, skill=2.5)
+        with pytest.raises(InputError, match="in another order"):
+            read_as(form, tmp_path, items, table.set_axis(table.columns[order], axis=1))
+
+    @pytest.mark.parametrize(("scale", "message"), [(1, "sums to 1"), (100, "percentages"), (0.5, "from 0 to 1")])
+    def test_probabilities_are_not_taken_for_logits(self, tmp_path, form, scale, message):
+        items, table = simulated(classes=3, count=60, skill=2)
+        with pytest.raises(InputError, match=message):
+            read_as(form, tmp_path, items, scale * table, logits=True)
+        outputs, _ = read_as(form, tmp_path, items, np.log(table), logits=True)
+        assert outputs.probabilities == pytest.approx(table.to_numpy(), abs=1e-8)
+
+    def test_extra_columns_are_ignored_and_named_but_a_class_without_items_stays(self, tmp_path, form):
+        items, table = simulated(classes=4, count=60, skill=2)
+        extended = table.assign(epoch=40, noise=0, confidence=table.max(axis=1), right=np.arange(60) % 2)
+        outputs, notes = read_as(form, tmp_path, items[items.label != "c3"], extended)
+        assert outputs.classes == ["c0", "c1", "c2", "c3"]
+        assert "rows that match no item (15)" in notes[0]
+        assert notes[1] == f"p.{form}: columns ignored (4): epoch, noise, confidence, right."
+
+
+@pytest.mark.parametrize(("classes", "count"), [(2, 60), (3, 300), (10, 3000), (200, 400)])
+def test_a_weak_or_biased_model_is_not_taken_for_a_misnamed_one(classes, count):
+    for seed in range(20):
+        items, table = simulated(classes=classes, count=count, skill=seed % 2, seed=seed, bias=seed % 3)
+        assert refuse_swapped_columns(table.idxmax(axis=1).to_numpy(), items.label.to_numpy(), "p") is None
+
+
+def test_one_faulty_row_is_named_although_a_class_has_no_items(tmp_path):
+    items, table = simulated(classes=3, count=30, skill=1)
+    table.iloc[1] = 0.5
+    with pytest.raises(InputError, match=r"^p.csv: row 3 .* sum to 1.5"):
+        read_as("csv", tmp_path, items[items.label != "c2"], table)

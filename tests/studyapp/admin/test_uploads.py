@@ -1,5 +1,9 @@
+import io
 import re
+import stat
+import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from django.conf import settings
@@ -9,6 +13,12 @@ from studyapp.building import archives
 from studyapp.models import Dataset, Version
 from tests.studies import work
 from tests.studyapp.admin.forms import ADMIN, class_folders, own_file, stored_files, submitted, zipped
+
+
+def link(name):
+    member = zipfile.ZipInfo(name)
+    member.external_attr = stat.S_IFLNK << 16
+    return member
 
 
 def test_uploaded_files_become_the_same_study_as_clean_ones_do(client, owner, data, build):
@@ -54,6 +64,9 @@ def test_a_failed_build_can_be_mended_without_uploading_again(client, owner, dat
         ),
         (lambda: zipped("a.zip", {"a.csv": "", "b.csv": ""}), "several tables"),
         (lambda: zipped("a.zip", {"cat/1.png": b"0" * 2000}), "unpacks to over"),
+        (lambda: SimpleUploadedFile("a.rar", b"Rar!\xff"), "is an archive, but not a zip"),
+        (lambda: SimpleUploadedFile("a.tar.gz", b"\x1f\x8b"), "is an archive, but not a zip"),
+        (lambda: zipped("a.zip", {link("cat"): "../store/cat"}), '"cat" is a link'),
         (lambda: SimpleUploadedFile("a.zip", b"no zip"), "cannot be unpacked"),
     ],
 )
@@ -68,3 +81,39 @@ def test_an_upload_past_the_limit_is_refused_unread(client, owner):
     assert client.post(f"{ADMIN}/study/add/", CONTENT_LENGTH=str(settings.MAX_UPLOAD_BYTES + 1)).status_code == 413
     client.logout()
     assert client.post("/admin/login/", CONTENT_LENGTH=str(10**7)).status_code == 413
+
+
+def test_outputs_inside_a_zip_of_class_folders_are_the_models(client, owner, data):
+    with zipfile.ZipFile(content := io.BytesIO(class_folders(data).read()), "a") as archive:
+        archive.write(data / "probabilities.csv", "pets/probabilities.csv")
+    client.post(f"{ADMIN}/study/add/", {"items": SimpleUploadedFile("a.zip", content.getvalue())})
+    page = client.get(f"{ADMIN}/job/{work().pk}/change/", follow=True).text
+    assert "300 images in 6 classes" in page
+    assert "The model is right on" in page
+    assert "not images, and not named by the study (1): a/pets/readme.txt" in page
+
+
+def test_the_lines_that_a_refusal_suggests_carry_an_upload_through_to_a_study(client, owner, data):
+    items = pd.read_csv(data / "items.csv")
+    members = {f"set/photos/{item.id}.png": (data / item.image).read_bytes() for item in items.itertuples()}
+    members["set/truth.csv"] = items[["id", "label"]].to_csv(index=False, header=["name", "category"])
+    members["set/runs/logits.csv"] = np.log(pd.read_csv(data / "probabilities.csv", index_col=0)).to_csv(
+        index_label="name"
+    )
+    members["set/runs/older.csv"] = "name,ant"
+
+    client.post(f"{ADMIN}/study/add/", {"items": zipped("a.zip", members)})
+    lines = work().error.partition("\n")[2]
+    client.post(f"{ADMIN}/study/add/", {"items": zipped("a.zip", members), "data": lines})
+    url = f"{ADMIN}/dataset/{work().dataset_id}/design/?template=top1-vs-raps"
+    client.post(url, submitted(client.get(url), action="build"))
+    version = work().version
+    page = client.get(f"{ADMIN}/study/{version.study_id}/calibration/").text
+    assert "ant&nbsp;(50)" in page
+    assert "uploaded, but not named by the study (1): a/set/runs/older.csv" in page
+
+
+def test_a_mistake_in_the_lines_is_told_before_anything_is_stored(client, owner, data):
+    page = client.post(f"{ADMIN}/study/add/", {"items": own_file(data / "items.csv"), "data": "colums = {}"})
+    assert "Did you mean &quot;columns&quot;" in page.text
+    assert stored_files() == []
