@@ -29,7 +29,7 @@ from studyapp.participation.answers import ANSWER_COLUMNS, ratings_asked
 from studyapp.participation.frozen import Arm, Frozen, frozen
 
 TRIALS_PER_BATCH = 20_000  # drawn at once, from one random stream
-TRIALS_PER_WRITE = 2_000
+TRIALS_PER_WRITE = 1_000
 MAX_SIMULATED = 100_000
 MAX_SIMULATED_TRIALS = 5_000_000  # about 700 MB of the database
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from django.conf import settings
 from django.contrib.admin.models import LogEntry
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from studyapp import storage
@@ -17,6 +17,7 @@ from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Item, Job, Participant, Study, TrainedModel, Version
 from studyapp.models.jobs import LooseFolder
 from studyapp.models.remnants import purge_deleted
+from studyapp.models.sql import ON_SQLITE
 from studyapp.participation.withdrawal import answers_erase
 from tests import programs
 from tests.studies import Person, study_text, work
@@ -47,9 +48,9 @@ def delete(client, setwise):
 
 
 def test_withdrawal_reaches_what_killed_commands_left(person, tmp_path):
-    killed("backup", settings.HOME / "backup.zip", after="studyapp.backups.archive.database_dump")
+    killed("backup", settings.HOME / "backup.zip", after="studyapp.backups.writing.database_dump")
     killed("export", "zoo", "--out", tmp_path / "out", after="studyapp.reporting.jobs.export_write")
-    assert holding(MARKER, settings.HOME / "tmp")
+    assert len([path for path in holding(MARKER) if "setwise.sqlite3" not in path]) >= (2 if ON_SQLITE else 1)
     person.post("withdraw", {})
     assert (holding(MARKER), scratch_left()) == ([], [])
     assert "stopped before it finished" in Job.objects.get(kind="export").error
@@ -70,7 +71,7 @@ def test_deletion_reaches_the_files_of_a_job_killed_while_storing_them(client, s
     "moment",
     [
         "studyapp.storage.store_folder",
-        "studyapp.building.pool.stimuli_store",
+        "studyapp.building.build.version_fill",
         "studyapp.building.build.write_in_turns",
         "studyapp.building.build._become_draft",
     ],
@@ -208,7 +209,7 @@ def test_no_old_copy_of_a_row_stays_in_the_unused_part_of_a_page(setwise, versio
     purge_deleted()
     found = subprocess.run(["grep", "-rhaoE", "said-[0-9]+-", settings.HOME], capture_output=True, text=True).stdout
     twice = [mark for mark, count in Counter(found.split()).items() if count > 1]
-    assert twice or connection.vendor != "sqlite"
+    assert twice or not ON_SQLITE
     leaving = {int(mark.split("-")[1]): mark for mark in twice[:5]}
     others = Participant.objects.exclude(pk__in=leaving).order_by("pk")
     before = list(others.values())
