@@ -47,6 +47,7 @@ function onKeyUp(event) {
 
 function onPointerUp(event) {
   lastInput = event;
+  carriedKey = null;
 }
 
 window.addEventListener("keydown", onKeyDown, { capture: true });
