@@ -4,6 +4,7 @@ The rows are written and deleted a few at a time under a hidden study, which not
 short transaction moves a version out of it or into it.
 """
 
+import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
 from uuid import uuid4
@@ -22,7 +23,8 @@ TRIALS_AT_ONCE = 1_000
 
 
 def hidden_study_create(owner: User) -> Study:
-    return Study.with_hidden.create(name=_hidden_name(), owner=owner, hidden=True)
+    """Its id is negative, so that it uses up none of the numbers in real studies' addresses."""
+    return Study.with_hidden.create(pk=-1 - secrets.randbits(62), name=_hidden_name(), owner=owner, hidden=True)
 
 
 def study_hide(study: Study) -> None:

@@ -105,3 +105,9 @@ def test_a_waiting_writer_gets_in_between_the_turns_of_two_long_writes(database)
         thread.join()
     assert running_out
     assert not any(running_out)
+
+
+def test_studies_are_numbered_without_gaps_however_often_they_are_built(build):
+    first = build().study_id
+    build()
+    assert build(name="farm").study_id == first + 1
