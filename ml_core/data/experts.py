@@ -86,10 +86,11 @@ def expert_correctness(expert: Expert, sources: Sources, classes: Sequence[str],
         answers = _published_answers(file, expert.labels, items)
     else:
         answers = read_answers(file, items, classes)
-    answers["_digest"] = items["_digest"].to_numpy()[answers.row]
-    by_label = answers.groupby(["_digest", "label"]).weight.sum()
-    right = by_label.reindex(pd.MultiIndex.from_frame(items[["_digest", "label"]]), fill_value=0)
-    return right.to_numpy(float) / by_label.groupby("_digest").sum().reindex(items["_digest"]).to_numpy(float)
+    pictures, labels = pd.factorize(items["_digest"])[0], pd.Index(items.label.unique())
+    coded = pd.DataFrame({"picture": pictures[answers.row], "label": labels.get_indexer(answers.label)})
+    by_label = pd.Series(answers.weight.to_numpy()).groupby([coded.picture, coded.label]).sum()
+    right = by_label.reindex(pd.MultiIndex.from_arrays([pictures, labels.get_indexer(items.label)]), fill_value=0)
+    return right.to_numpy(float) / by_label.groupby("picture").sum().reindex(pictures).to_numpy(float)
 
 
 def _synthetic_answers(expert: Expert, items: pd.DataFrame, classes: list[str], seed: int) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import hashlib
 import io
 import struct
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -22,6 +22,7 @@ REFUSED_FORMATS = {"EPS", "IPTC", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
 UNREADABLE_SUFFIXES = {".dcm", ".svg", ".eps", ".jxl", ".exr", ".nii", ".svs", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
 # Their further frames are a phone's depth or gain map, or the layers that the first frame is made of.
 SINGLE_PICTURES = {"MPO", "PSD"}
+SRGB_PRIMARIES = (1, 2)  # as HEIC names them in place of a profile: sRGB's own, or unspecified
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -46,7 +47,7 @@ class Picture:
     pixels: Image.Image
     transform: ImageCms.ImageCmsTransform | None = None
     profile: bytes = b""  # where there is a transform
-    remarks: tuple[str, ...] = ()  # for the build's summary
+    remarks: list[str] = field(default_factory=list)  # for the build's summary
 
     def in_srgb(self) -> Image.Image:
         """Grey or RGB."""
@@ -112,22 +113,40 @@ def read_picture(content: bytes, side: int | None = None) -> Picture:
     except Image.UnidentifiedImageError:
         if content.startswith(JPEG_START) and EXIF_MARK in content:  # Pillow reads a JPEG's EXIF as it opens the file
             picture = read_picture(content.replace(EXIF_MARK, bytes(len(EXIF_MARK))), side)
-            return replace(picture, remarks=(*picture.remarks, BAD_EXIF))
+            picture.remarks.append(BAD_EXIF)
+            return picture
         raise OSError("its format is not recognised") from None
     except (Image.DecompressionBombError, *DAMAGE) as error:
         raise OSError(str(error)) from None
+    picture = Picture(pixels, remarks=remarks)
+    if image.info:
+        _turn_upright(picture, image)
+        _find_colours(picture, image)
+    return picture
+
+
+def _turn_upright(picture: Picture, image: Image.Image) -> None:
+    """Pillow's own function also rewrites the EXIF, which fails if any other tag is damaged."""
     try:
-        if image.info and (turn := UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-            pixels = pixels.transpose(turn)
+        turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except (OSError, *DAMAGE):
-        remarks.append(BAD_EXIF)
-    profile, transform = image.info.get("icc_profile"), None
+        picture.remarks.append(BAD_EXIF)
+        return
+    if turn is not None:
+        picture.pixels = picture.pixels.transpose(turn)
+
+
+def _find_colours(picture: Picture, image: Image.Image) -> None:
+    profile = image.info.get("icc_profile")
     if isinstance(profile, bytes) and profile and image.mode != "LAB":  # Pillow itself converts Lab to sRGB
         try:
-            transform = srgb_transform(profile, pixels.mode)
+            picture.transform = srgb_transform(profile, picture.pixels.mode)
         except ValueError:
-            remarks.append(BAD_PROFILE)
-    return Picture(pixels, transform, (profile or b"") if transform else b"", tuple(remarks))
+            picture.remarks.append(BAD_PROFILE)
+        if picture.transform:
+            picture.profile = profile
+    elif image.info.get("nclx_profile", {}).get("color_primaries", 1) not in SRGB_PRIMARIES:
+        picture.remarks.append(BAD_PROFILE)
 
 
 def _in_8_bits(image: Image.Image) -> Image.Image:

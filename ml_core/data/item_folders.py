@@ -10,11 +10,12 @@ import pandas as pd
 
 from ml_core.data import images
 from ml_core.data.found_items import FoundItems, image_loader
-from ml_core.data.input_files import Account
+from ml_core.data.input_files import Account, form_of
 from ml_core.data.item_tables import read_item_table, table_items
 from ml_core.data.layout import Data
 from ml_core.data.paths import Folder, suffix_of
 from ml_core.data.splits import SPLIT_NAMES
+from ml_core.data.tables import FORMS as TABLE_FORMS
 from ml_core.data.tables import Table, read_table
 from ml_core.errors import InputError
 
@@ -42,7 +43,7 @@ def _is_image(name: str, folder: Folder) -> bool:
     if suffix_of(name) in images.suffixes():
         return True
     path = folder.find(name)
-    return path.is_file() and images.is_image(str(path))
+    return form_of(path) not in TABLE_FORMS and path.is_file() and images.is_image(str(path))
 
 
 def _from_class_folders(folder: Folder, names: list[str], pictures: list[str], account: Account) -> FoundItems:
@@ -121,7 +122,7 @@ def _metadata(folder: Folder, names: list[str], data: Data, account: Account) ->
         holder, slash, file = name.rpartition("/")
         if file in METADATA_FILES:
             table = read_item_table(folder.find(name), data, account)
-            column = "image" if "image" in table.rows else FILE_COLUMN
+            column = "image" if "image" in table.renamed else FILE_COLUMN
             if column in table.rows:
                 table.rows["image"] = holder + slash + table.rows[column].str.replace("\\", "/").str.removeprefix("./")
                 tables[name] = table

@@ -80,7 +80,8 @@ def _require_columns(table: Table, shown: str, data: Data, origin: Folder) -> No
     if _looks_like_outputs(table):
         raise InputError(
             f"{table.place}: looks like a model's outputs, not like items, since it has no label column and holds "
-            "numbers. Give it as the probabilities or logits, and the labelled items as the items."
+            "numbers. Give it as the probabilities or logits, and the labelled items as the items. In a zip "
+            "without a study file, call it probabilities or logits."
         )
     if "id" not in table.rows and likely_heading("id", table.headings):
         missing.insert(0, "id")

@@ -73,7 +73,7 @@ def _archive_images(
     places = table.rows["_place"].tolist()
     digests, remarked = [""] * len(places), defaultdict(list)
 
-    def read(row: int) -> tuple[bytes, str, tuple[str, ...]] | InputError:
+    def read(row: int) -> tuple[bytes, str, list[str]] | InputError:
         try:
             content, picture = load(row)
         except InputError as error:

@@ -40,14 +40,27 @@ def _from_json(path: Path) -> pd.DataFrame:
     with open_text(path) as content:
         document = content.read()
     values: Any = list(_json_values(document))
-    if len(values) == 1 and form_of(path) == ".json":  # many a .json file holds JSON Lines
+    if not values:
+        raise InputError(f"{path.name}: is empty. It needs a record for each row.")
+    if len(values) == 1 and (form_of(path) == ".json" or isinstance(values[0], list)):  # suffixes are used loosely
         values = values[0]
-    columns = list(values.values()) if isinstance(values, dict) else []
-    is_columns = all(isinstance(column, list | dict) for column in columns) and len(columns) > 1
-    is_records = isinstance(values, list) and all(isinstance(record, dict) for record in values)
-    if not is_columns and not is_records:
+    if isinstance(values, dict):
+        wrapped = [value for value in values.values() if value and _is_records(value)]
+        if len(wrapped) == 1:  # as in {"version": 1, "data": [...]}
+            values = wrapped[0]
+    if not _is_records(values) and not _is_columns(values):
         raise ValueError("it holds something else")
     return pd.DataFrame(values, dtype=object)
+
+
+def _is_records(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(record, dict) for record in values)
+
+
+def _is_columns(values: Any) -> bool:
+    if not isinstance(values, dict) or len(values) < 2:
+        return False
+    return all(isinstance(column, list | dict) for column in values.values())
 
 
 def _json_values(document: str) -> Iterator[Any]:

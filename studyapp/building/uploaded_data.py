@@ -53,10 +53,19 @@ def uploaded_data(local: Path, items: str, roles: dict[str, str], lines: str, pr
     found = Folder(start, local).find(keys["items"]) if "items" in keys else _items_in(levels[-1])
     data = Data(**{"items": Path(relpath(found, start)).as_posix()} | keys)
     others = [Path(relpath(path, start)).as_posix() for path in _other_tables(unpacked, found)]
-    for name in roles.values():
-        (local / name).replace(start / name)
+    if start != local:
+        roles = {role: _moved(local / name, start, role) for role, name in roles.items()}
     roles = _with_named_roles(roles, others)
     return UploadedData(Folder(start, local), data, roles, [name for name in others if name not in roles.values()])
+
+
+def _moved(path: Path, folder: Path, role: str) -> str:
+    """Its name in `folder`, where it takes the place of no file from the zip."""
+    name = path.name
+    while (folder / name).exists():
+        name = f"{role}-{name}"
+    path.rename(folder / name)
+    return name
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -87,11 +96,13 @@ def _wrappers(folder: Path) -> list[Path]:
 
 def _start(levels: list[Path], keys: dict[str, Any]) -> Path:
     """Where paths start: outside the zip, or as far inside as the researcher's own paths do."""
-    path = keys.get("items") or keys.get("image")
-    if path is None:
+    if "items" in keys:
+        path = keys["items"]
+    elif "image" in keys:
+        path = keys["image"].partition("{")[0].replace("\\", "/").rpartition("/")[0]
+    else:
         return levels[0]
-    first = path.replace("\\", "/").partition("/")[0]
-    holding = (level for level in levels if any(entry.name == first for entry in level.iterdir()))
+    holding = (level for level in reversed(levels) if Folder(level, levels[0]).find(path).exists())
     return next(holding, levels[-1])
 
 

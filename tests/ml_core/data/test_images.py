@@ -106,14 +106,14 @@ def test_only_a_profile_that_changes_colours_makes_another_picture():
         read_picture(saved(image, "PNG", icc_profile=profile)) for profile in (None, SRGB, display_p3(), b"damaged")
     )
     assert none.digest() == srgb.digest() == damaged.digest() != p3.digest()
-    assert (srgb.remarks, damaged.remarks) == ((), (BAD_PROFILE,))
+    assert (srgb.remarks, damaged.remarks) == ([], [BAD_PROFILE])
 
 
 @pytest.mark.parametrize("kind", ["GIF", "TIFF", "WEBP", "PNG"])
 def test_further_frames_are_remarked_on(kind):
     first, second = Image.new("RGB", (4, 4), "red"), Image.new("RGB", (4, 4), "blue")
     picture = read_picture(saved(first, kind, save_all=True, append_images=[second], lossless=True))
-    assert (picture.in_srgb().getpixel((0, 0)), picture.remarks) == ((255, 0, 0), (ANIMATED,))
+    assert (picture.in_srgb().getpixel((0, 0)), picture.remarks) == ((255, 0, 0), [ANIMATED])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

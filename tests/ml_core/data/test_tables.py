@@ -122,6 +122,7 @@ TABLE = pd.DataFrame({"ID": ["007", "NA", "crème"], "label": [1, None, 3], "sco
         ("t.csv.gz", lambda path: TABLE.astype({"label": "Int64"}).to_csv(path, index=False)),
         ("t.json", lambda path: TABLE.to_json(path, orient="records", indent=1)),
         ("t.json", TABLE.to_json),
+        ("t.json", lambda path: TABLE.to_json(path, orient="table", index=False)),
         ("t.json", lambda path: TABLE.to_json(path, orient="records", lines=True)),
         ("t.jsonl.gz", lambda path: TABLE.to_json(path, orient="records", lines=True)),
         ("t.parquet", TABLE.to_parquet),

@@ -117,3 +117,10 @@ def test_a_mistake_in_the_lines_is_told_before_anything_is_stored(client, owner,
     page = client.post(f"{ADMIN}/study/add/", {"items": own_file(data / "items.csv"), "data": "colums = {}"})
     assert "Did you mean &quot;columns&quot;" in page.text
     assert stored_files() == []
+
+
+def test_a_file_beside_the_zip_never_replaces_one_of_its_name_inside(client, owner):
+    items = zipped("a.zip", {"labels.csv": "id,text,label\n1,Purr,cat\n2,Woof,dog\n"})
+    expert = SimpleUploadedFile("labels.csv", b"id,text,label\n1,Purr,dog\n2,Woof,dog\n")
+    client.post(f"{ADMIN}/study/add/", {"items": items, "expert": expert, "data": 'items = "labels.csv"'})
+    assert "right 50.0% of the time" in work().dataset.summary["files"][0]["understood"]
