@@ -1,9 +1,11 @@
 """Deleting a study, with everything that its participants gave."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from ml_core.errors import InputError
@@ -34,19 +36,19 @@ def study_delete(study: Study, *, by: User, confirmation: str) -> None:
         raise InputError(f"Nothing was deleted. To erase the answers of {people:,} people, type {study}.")
     _require_idle(study)
     books_require_closed(study)  # slow with many people, so it is checked before the lock
-    networks, first_tries = _networks_used(study), _first_tries(study)
+    builds = _builds(study)
     with transaction.atomic():
         if study_lock(study.pk).hidden:
             raise InputError(f"{study} has already been deleted.")
         _require_idle(study)
         _require_no_finisher(study, since=checked_at)
-        Job.objects.filter(pk__in=first_tries).update(study=study)
+        Job.objects.filter(pk__in=builds).update(study=study)
         _files_discard(study)
         study.jobs.all().delete()
         audit.reasons_erase(study)
         audit.record(by, study, f"Deleted, with {people:,} people's answers.", deletion=True)
         study_hide(study)
-    features_forget(networks)
+    features_forget({written["model"]["network"] for written in builds.values() if "network" in written["model"]})
     leftovers_remove()
 
 
@@ -83,14 +85,11 @@ def _require_no_finisher(study: Study, *, since: datetime) -> None:
         raise InputError("Nothing was deleted, because someone has just finished and may be owed pay. Try again.")
 
 
-def _networks_used(study: Study) -> set[str]:
-    return set(study.versions.exclude(model=None).values_list("design__model__network", flat=True))
-
-
-def _first_tries(study: Study) -> list[int]:
-    """Builds that stopped before the study existed. Only their study file says whose they are."""
-    builds = Job.objects.filter(kind="build", study=None, owner=study.owner).exclude(state__in=Job.ACTIVE)
-    return [job.pk for job in builds if parse_toml(job.arguments["source"], job).get("name") == study.name]
+def _builds(study: Study) -> dict[int, dict[str, Any]]:
+    """The study file of each build, by job. Of one that stopped before the study existed, only the file says whose."""
+    jobs = Job.objects.filter(Q(study=study) | Q(study=None, owner=study.owner), kind="build")
+    files = {job.pk: parse_toml(job.arguments["source"], job) for job in jobs.exclude(state__in=Job.ACTIVE)}
+    return {pk: written for pk, written in files.items() if written["name"] == study.name}
 
 
 def _files_discard(study: Study) -> None:
@@ -102,7 +101,10 @@ def _files_discard(study: Study) -> None:
     for dataset in Dataset.objects.filter(answers_of__in=versions):
         expert_forget(dataset)
 
+    # A build's working folder is named after its model, which finds those of replaced drafts and stopped builds too.
+    trained = Q(pk__in=[version.model_id for version in versions]) | Q(digest__in=study.jobs.values("workdir"))
+    in_use = Job.objects.filter(state__in=Job.ACTIVE).values("workdir")
     study.versions.update(model=None)
-    models = TrainedModel.objects.filter(pk__in=[version.model_id for version in versions], versions=None)
+    models = TrainedModel.objects.filter(trained, versions=None).exclude(digest__in=in_use)
     storage.discard(model.folder for model in models)
     models.delete()

@@ -34,7 +34,7 @@ def answers_erase(participant: Participant) -> bool:
 def training_restart(jobs: QuerySet[Job]) -> None:
     """For jobs that have read answers which are now erased. What they kept in order to resume is swept."""
     jobs_restart(jobs)
-    jobs.exclude(workdir="").update(workdir="")
+    jobs.exclude(state=Job.State.DONE).update(workdir="")
 
 
 def _rows_erase(participant_id: int) -> bool:

@@ -234,9 +234,12 @@ def test_a_study_is_not_deleted_under_someone_in_mid_trial(client, setwise, vers
     assert not Participant.objects.exists()
 
 
-def test_deleting_a_study_empties_the_cached_features_of_its_network_only(client, setwise, version):
+def test_deletion_reaches_the_model_and_the_cached_features_of_a_replaced_draft(client, setwise, version, owner):
     model = TrainedModel.objects.create(digest="d", weights="models/d/weights.safetensors", history=[])
-    Version.objects.update(model=model, design=version.design | {"model": {"network": "resnet18"}})
+    source = study_text(model='network = "resnet18"')
+    Job.objects.create(
+        kind="build", state="done", owner=owner, study=version.study, workdir="d", arguments={"source": source}
+    )
     chunks = [settings.CACHE_FOLDER / f"features-1/{name}-default/chunk-0.npz" for name in ("resnet18", "resnet50")]
     for path in [*chunks, settings.MEDIA_ROOT / model.weights.name]:
         path.parent.mkdir(parents=True, exist_ok=True)
