@@ -18,6 +18,7 @@ PIECE_BYTES = 16 * 1024
 # When the server is full, a client that has kept it waiting for this long gives way to a newcomer.
 STALL_SECONDS_WHEN_FULL = 1
 WARNING_SECONDS = 60
+HEADER_BYTES = 32 * 1024  # the cookies of a university's other sites can outgrow the usual 8 kB
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,13 @@ class Connection(web.RequestHandler):
     """aiohttp's side of one socket. Its client is on the clock at all times, except while the server is working."""
 
     def __init__(self, connections: "Connections") -> None:
-        super().__init__(connections.server, loop=asyncio.get_running_loop(), auto_decompress=False)
+        super().__init__(
+            connections.server,
+            loop=asyncio.get_running_loop(),
+            auto_decompress=False,
+            max_line_size=HEADER_BYTES,
+            max_field_size=HEADER_BYTES,
+        )
         self._connections = connections
         self._socket: asyncio.Transport | None = None  # aiohttp forgets its own while a last reply is still unsent
 

@@ -47,8 +47,10 @@ class GroupCommit:
 def commit_together(requests: Sequence[WSGIRequest]) -> list[HttpResponse | None]:
     """Each view's own transaction becomes a savepoint, so a refusal undoes only that request."""
     try:
+        if len(requests) == 1:
+            return [cast(HttpResponse, application.get_response(requests[0]))]
         with short_transaction():
-            if not ON_SQLITE and len(requests) > 1:
+            if not ON_SQLITE:
                 with connection.cursor() as cursor:  # a group holds many rows, so it gives way rather than deadlock
                     cursor.execute("SET LOCAL lock_timeout = '200ms'")
             return [_respond(request) for request in requests]

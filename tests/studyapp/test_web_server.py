@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
+import requests
 from django.conf import settings
 from django.db import connection
 from django.test import RequestFactory
@@ -156,6 +157,29 @@ def test_large_bodies_pass_whole_and_are_not_held_in_memory(authorization, downl
     assert not list(settings.FILE_UPLOAD_TEMP_DIR.rglob("upload"))
 
 
+def test_uploads_that_the_server_is_killed_in_leave_nothing(authorization, send):
+    dies_before_storing = (
+        "import django, os; django.setup(); from studyapp.api.researchers import views;"
+        "views.upload_submit = lambda *_, **__: os.kill(os.getpid(), 9)"
+    )
+    content = b"confidential" * MEGABYTE
+
+    def copies():
+        return subprocess.run(
+            ["grep", "-rl", "confidentialconfidential", settings.HOME], capture_output=True
+        ).stdout.split()
+
+    with programs.WebServer(dies_before_storing) as server:
+        send(server, head("POST", "/api/v1/datasets/", Authorization=authorization, Content_Length=2**30) + content)
+        with pytest.raises(requests.ConnectionError):
+            programs.api_session(authorization.split()[1]).post(
+                f"{server.url}/api/v1/datasets/", files={"items": content}
+            )
+    assert len(copies()) == 1
+    with programs.started("serve", "--no-workers", "--port", programs.free_port()):
+        programs.wait_for(lambda: not copies())
+
+
 def test_a_large_body_is_refused_by_its_headers_unless_a_researcher_sends_it(authorization, send):
     large = {"Content_Length": 10 * MEGABYTE, "Expect": "100-continue"}
     endless = head("POST", "/admin/login/", Transfer_Encoding="chunked") + b"fffffff\r\n" + bytes(600_000)
@@ -169,16 +193,17 @@ def test_a_large_body_is_refused_by_its_headers_unless_a_researcher_sends_it(aut
             (head("POST", "/api/v1/datasets/", Authorization=authorization, Content_Length=2**40), 413),
             (head("POST", "/api/v1/datasets/", Authorization=authorization, **large), 100),
             (endless, 411),
+            (head("GET", "/health/", Cookie="other=" + "x" * 20_000), 200),
         ]:
             assert int(send(server, request).recv(12)[-3:]) == status, request[:200]
 
 
 def test_a_killed_web_process_leaves_nothing_that_outlives_serve(database):
     port = programs.free_port()
-    with programs.started("serve", "--no-workers", "--port", port) as server:
+    with programs.started("serve", "--no-workers", "--port", port, "--web-workers", 2) as server:
         server.wait_to_print("Ctrl-C")
-        (child,) = subprocess.check_output(["pgrep", "-P", str(server.process.pid)]).split()
-        os.kill(int(child), signal.SIGKILL)
+        for child in subprocess.check_output(["pgrep", "-P", str(server.process.pid)]).split():
+            os.kill(int(child), signal.SIGKILL)
         server.wait_to_print("Starting it again")
         programs.wait_for(lambda: programs.listening(port))
         assert json.loads(programs.http(f"http://127.0.0.1:{port}/health/"))["database"]

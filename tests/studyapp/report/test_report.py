@@ -249,7 +249,11 @@ def test_the_slides_conventions_are_named_and_applied(tmp_path):
         (TRIALS, PEOPLE.assign(excluded=1), "Everyone who finished is excluded"),
         (TRIALS, PEOPLE.assign(status=np.resize(["finished"] + ["started"] * 9, 40)), "a group of one person"),
         (TRIALS, PEOPLE.assign(status=["finished"] * 15 + ["withdrawn"] * 25), "15 participants in 2 conditions"),
-        (TRIALS.iloc[:, :8].assign(correct=1, answer=TRIALS.label), PEOPLE.assign(trust=7), "no variation within either group"),
+        (
+            TRIALS.iloc[:, :8].assign(correct=1, answer=TRIALS.label),
+            PEOPLE.assign(trust=7),
+            "no variation within either group",
+        ),
     ],
 )
 def test_too_little_data_gets_words(tmp_path, trials, people, words):
