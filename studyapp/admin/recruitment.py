@@ -56,14 +56,16 @@ def standings_of(account: Account, books: Books) -> list[tuple[Payment | None, s
     return [(row, books.standing_of(row, account) if row else "") for row in (account.base, account.bonus)]
 
 
-def left_by(job: Job | None, books: Books) -> str:
-    """How things stand after a job that was cut short, and so could not say."""
-    cut_short = job and (job.state == Job.State.CANCELLED or (job.state == Job.State.FAILED and job.crashes))
-    if not (job and cut_short):
+def news_since(job: Job | None, books: Books) -> str:
+    """How things stand, if the last job was cut short and could not say, or if its payments have moved on."""
+    if not job or job.active:
         return ""
     if job.kind == "pay":
-        return payments_outcome(books, books.named_by(job.arguments["tickets"]))
-    return places_outcome(books)
+        outcome = payments_outcome(books, books.named_by(job.arguments["tickets"]))
+        reported = job.error or job.result.get("summary", "")
+        return "" if reported.startswith(outcome) else outcome
+    cut_short = job.state == Job.State.CANCELLED or (job.state == Job.State.FAILED and job.crashes)
+    return places_outcome(books) if cut_short else ""
 
 
 @admin.register(Campaign)
@@ -124,7 +126,7 @@ class CampaignAdmin(OwnedAdmin):
             may_spend=researcher(request).has_perm(SPEND),
             job=job,
             unattended=job and job.unattended,
-            left_by_job=left_by(job, books),
+            news=news_since(job, books),
             warnings=[*warnings, *offers.rate_warnings(books), *pay_notes(row.version)],
             other_versions=reminders.unpaid_in_other_versions(row),
             paste_terms=offers.paste_terms(books, site),

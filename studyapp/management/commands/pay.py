@@ -26,6 +26,8 @@ class Command(SpendingCommand):
             raise InputError(*budget_warnings(books))
         else:
             self.say(nothing_payable(books))
+            if open_lists(books):
+                self.say(f"For the lists that are not marked as paid, see: setwise payments {named(campaign)}")
         if unread := dict.fromkeys(posting.error for posting in books.postings if posting.error):
             raise InputError(f"Nobody was paid on the postings that could not be read. {' '.join(unread)}")
 

@@ -6,27 +6,19 @@ from decimal import Decimal
 from functools import cached_property
 from operator import attrgetter
 
-from studyapp.design.recruitment import Recruitment
-from studyapp.models import Campaign, Participant, Payment, Posting, Submission, Version
+from studyapp.models import Participant, Payment, Submission, Version
 from studyapp.models.participants import pseudonym
-from studyapp.recruitment import RECRUITERS
 from studyapp.recruitment.accounting import budget
 from studyapp.recruitment.accounting.accounts import HANDED_IN, Account
 from studyapp.recruitment.accounting.ledger import total
+from studyapp.recruitment.accounting.places import Places
 
 State, Status = Payment.State, Submission.Status
 
 PURPOSES: dict[str, str] = {Payment.Purpose.BASE: "base pay", Payment.Purpose.BONUS: "a bonus"}
 
 
-class Books:
-    def __init__(self, campaign: Campaign) -> None:
-        self.campaign, self.version = campaign, campaign.version
-        self.options = Recruitment.of(self.version.design)
-        self.recruiter = RECRUITERS[self.options.via]
-        self.postings = list(campaign.postings.all())
-        self.submissions = list(campaign.submissions.order_by("pk"))
-
+class Books(Places):
     @cached_property
     def accounts(self) -> list[Account]:
         work, rows = defaultdict(list), defaultdict[int, dict[str, Payment]](dict)
@@ -50,7 +42,7 @@ class Books:
         return known + [Account(who, submissions=own, other_version=elsewhere.get(who)) for who, own in work.items()]
 
     def account_of(self, work: Submission) -> Account:
-        return next(account for account in self.accounts if work in account.submissions)
+        return self._accounts_by_person[work.person]
 
     @property
     def unchecked(self) -> bool:
@@ -87,8 +79,9 @@ class Books:
 
     @cached_property
     def due(self) -> list[Payment]:
-        """In the order in which people finished, and each one's base pay before their bonus."""
-        return sorted((payment for account in self.accounts for payment in self.due_to(account)), key=attrgetter("pk"))
+        """In the order in which people finished. Refused ones come last, so that they take up nobody's budget."""
+        due = [payment for account in self.accounts for payment in self.due_to(account)]
+        return sorted(due, key=attrgetter("refused", "pk"))
 
     @cached_property
     def payable(self) -> list[Payment]:
@@ -151,61 +144,6 @@ class Books:
         protected = self.recruiter.takes_returns and self.account_of(work).left_early
         return work.status == Status.SUBMITTED and not protected
 
-    @property
-    def offered(self) -> int:
-        return sum(posting.places for posting in self.postings)
-
-    @property
-    def wasted(self) -> int:
-        """Places that went to rejected work, on a platform that does not offer those again."""
-        rejected = sum(work.status == Status.REJECTED for work in self.submissions)
-        return 0 if self.recruiter.rejection_frees_place else rejected
-
-    def under_way_in(self, posting: Posting) -> int:
-        return sum(work.posting_id == posting.pk and work.status == Status.ACTIVE for work in self.submissions)
-
-    def vacant_in(self, posting: Posting) -> int:
-        """Places that may yet be handed in."""
-        if posting.state == Posting.State.ENDED:
-            return self.under_way_in(posting)
-        return max(0, posting.places - self._used[posting.pk])
-
-    @property
-    def vacant(self) -> int:
-        return sum(map(self.vacant_in, self.postings))
-
-    @property
-    def on_offer(self) -> int:
-        return self._vacant_where([Posting.State.OPEN])
-
-    @property
-    def stopped(self) -> int:
-        return self._vacant_where(Posting.RESTARTABLE)
-
-    @property
-    def unconfirmed(self) -> int:
-        return self._vacant_where(Posting.UNCONFIRMED)
-
-    @property
-    def holding_funds(self) -> list[Posting]:
-        """Those that are off offer, but for which the platform still keeps money aside."""
-        return [
-            posting
-            for posting in self.postings
-            if self.recruiter.reserves_funds
-            and posting.state in Posting.RESTARTABLE
-            and (posting.state == Posting.State.STOPPED or self.vacant_in(posting))
-        ]
-
-    @cached_property
-    def finished(self) -> int:
-        return self.campaign.participants.exclude(finished_at=None).count()
-
-    @property
-    def missing(self) -> int:
-        """Places that have yet to be published. A finisher who has not submitted counts twice, which errs low."""
-        return max(0, self.version.target - self.finished - self.vacant)
-
     @cached_property
     def spent(self) -> Decimal:
         return budget.spent(self.campaign)
@@ -246,13 +184,14 @@ class Books:
             places += f", {self.missing:,} not published"
         return {"Places": places, "Spent": money(self.spent), "Owed": money(self.owed), "Budget": money(self.cap)}
 
-    def _vacant_where(self, states: Collection[str]) -> int:
-        return sum(self.vacant_in(posting) for posting in self.postings if posting.state in states)
-
     def _finished_other_versions(self) -> dict[str, int]:
         others = Participant.objects.filter(study_id=self.version.study_id, kind=self.campaign.kind)
         finishers = others.exclude(version=self.version).exclude(finished_at=None)
         return dict(finishers.values_list("person", "version__number"))
+
+    @cached_property
+    def _accounts_by_person(self) -> dict[str, Account]:
+        return {account.person: account for account in self.accounts}
 
     @cached_property
     def _payable(self) -> set[Payment]:
@@ -261,10 +200,3 @@ class Books:
     @cached_property
     def _unread(self) -> set[int]:
         return {posting.pk for posting in self.postings if posting.error}
-
-    @cached_property
-    def _used(self) -> Counter[int]:
-        free = [Status.ACTIVE, Status.RELEASED]
-        if self.recruiter.rejection_frees_place:
-            free.append(Status.REJECTED)
-        return Counter(work.posting_id for work in self.submissions if work.status not in free)

@@ -1,7 +1,7 @@
 """Paying through a platform's API."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from django.db import transaction
@@ -23,17 +23,18 @@ Due = tuple[Account, Payment, Submission]
 
 def payments_send(campaign: Campaign, tickets: Collection[str], *, by: str, progress: Progress = silent) -> str:
     """Approve, then pay the bonuses, of what a researcher has confirmed and the platform still agrees is due."""
-    run = _Run(campaign, Books(campaign).recruiter.connect(campaign), set(tickets), by, progress)
+    problems: list[str] = []
     try:
+        run = _Run(campaign, Books(campaign).recruiter.connect(campaign), set(tickets), by, progress, problems)
         run.check_what_is_due()
         run.approve()
         run.look_for_earlier_bonuses()
         run.send_bonuses()
     except InputError as error:  # going on could turn every other payment into an unknown one too
-        run.problems.append(f"{error} Paying has stopped. Nothing whose outcome is unknown will be sent again.")
+        problems.append(f"{error} Paying has stopped. Nothing whose outcome is unknown will be sent again.")
     summary = run_outcome(campaign, tickets)
-    if run.problems:
-        raise InputError("\n".join([summary, *dict.fromkeys(run.problems)]))
+    if problems:
+        raise InputError("\n".join([summary, *dict.fromkeys(problems)]))
     return summary
 
 
@@ -50,7 +51,7 @@ class _Run:
     tickets: set[str]
     by: str
     progress: Progress
-    problems: list[str] = field(default_factory=list)
+    problems: list[str]
 
     def check_what_is_due(self) -> None:
         campaign_read(self.campaign, self.platform)

@@ -68,6 +68,16 @@ def test_a_cancelled_run_shows_what_it_had_paid(owing, admin_client, admin_user)
     assert "Paid: base pay for 1, 2.28 USD with fees. Still owed: base pay for 1 and a bonus for 2" in page
 
 
+def test_the_banner_stops_calling_a_payment_owed_once_it_is_settled(owing, admin_client, admin_user):
+    owing.fake.closed_accounts.add("A1")
+    arguments = {"campaign": owing.campaign.pk, "tickets": owing.tickets}
+    job_run(job_submit("pay", owner=admin_user, version=owing.version, arguments=arguments).pk)
+    assert "Still owed: a bonus for 1" in admin_client.get(url(owing, "change")).text
+    owing.run("settle", owing.campaign.unpaid.get().pk, "--paid")
+    page = admin_client.get(url(owing, "change")).text
+    assert (ALL_PAID in page, "Still owed" in page) == (True, False)
+
+
 def test_an_interrupted_command_says_what_it_has_paid_and_so_does_the_next(owing):
     owing.fake.mishaps["pay"] = ["hang"]
     with programs.started("pay", "zoo", "--yes") as program:

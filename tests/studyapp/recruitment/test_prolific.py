@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.urls import reverse
+from rest_framework.authtoken.models import Token
 
 from ml_core.errors import InputError
 from studyapp.design.lifecycle import study_stop
@@ -138,6 +140,18 @@ def test_closing_releases_the_funds_and_pausing_keeps_them(recruit):
     assert study.fake.reserved == 0
     study.run("pay")
     assert (len(study.fake.paid), statuses(study)) == (2, ["COMPLETED"])
+
+
+@pytest.mark.parametrize("door", ["admin", "api"])
+def test_closing_releases_the_funds_from_the_admin_and_the_api_too(recruit, admin_client, admin_user, door):
+    study = recruit("prolific")
+    if door == "admin":
+        stop = reverse("admin:studyapp_study_stop", args=[study.version.study_id])
+        assert "has released the funds" in admin_client.post(stop, {"close": ""}, follow=True).text
+    else:
+        headers = {"Authorization": f"Token {Token.objects.create(user=admin_user).key}"}
+        assert admin_client.post("/api/v1/studies/zoo/close/", headers=headers).status_code == 200
+    assert study.fake.reserved == 0
 
 
 def test_closing_waits_for_those_under_way_before_it_stops_the_study(recruit):

@@ -89,3 +89,11 @@ def test_one_payment_on_a_list_is_written_off_from_its_own_page(recruit, admin_c
     ticket = re.search(r'name="tickets" value="(.*?)"', admin_client.get(own_page).text)[1]
     page = admin_client.post(url(study, "settle"), {"tickets": ticket, "verdict": "write-off"}, follow=True)
     assert [issued.parts for issued in page.context["lists"]] == [{"Base pay": "bb,1.50"}]
+
+
+def test_a_refused_payment_takes_up_none_of_the_budget_that_another_could_use(refused):
+    refused.finisher("A2")
+    refused.periodic_check()
+    books = refused.books
+    refused.run("budget", books.spent + books.owed - Decimal("0.01"))
+    assert "Paid: base pay for 1 and a bonus for 1" in refused.run("pay")
