@@ -19,15 +19,17 @@ pytest_plugins = ["tests.fixtures", "tests.studyapp.recruitment.fixtures"]
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """In CI a skip means that something was not installed, so only a missing GPU may cause one."""
+    """In CI a skip means that something was not installed, so only a missing GPU or account may cause one."""
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+    excused = item.get_closest_marker("gpu") or item.get_closest_marker("live_service")
+    if report.skipped and os.environ.get("CI") and not excused:
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
     return report
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device")
+    config.addinivalue_line("markers", "live_service: calls a real platform, with a lab's own credentials")
 
 
 @pytest.fixture(scope="session")
