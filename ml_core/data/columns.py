@@ -33,6 +33,13 @@ def headings_for(columns: Columns, headings: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
+def spare_name(heading: str, taken: Collection[str]) -> str:
+    """For a column whose own heading is needed for another."""
+    while heading in taken:
+        heading = f"original_{heading}"
+    return heading
+
+
 def likely_heading(ours: str, headings: Iterable[str]) -> str | None:
     pattern = LIKELY_HEADINGS.get(ours, re.escape(ours))
     return next((heading for heading in headings if re.search(pattern, plain(heading))), None)
@@ -50,7 +57,7 @@ def columns_line(missing: Collection[str], headings: Sequence[str], columns: Col
     spare = [heading for heading in headings if heading not in taken]
     wanted = {ours: [name for name in names if name != ours] for ours, names in columns.items()}
     for ours in missing:
-        wanted.setdefault(ours, []).append(likely_heading(ours, spare) or "NAME")
+        wanted.setdefault(ours, []).append(likely_heading(ours, spare) or "YOUR COLUMN")
     pairs = [f"{_key(ours)} = {_value(names)}" for ours, names in wanted.items() if names]
     return f"columns = {{ {', '.join(pairs)} }}"
 

@@ -35,9 +35,11 @@ def describe(sources: Sources, roles: Mapping[str, str]) -> dict[str, Any]:
     }
     files = []
     for role, name in roles.items():
+        noted = len(sources.account.notes)
         try:
             files.append({"role": role, "name": name, "understood": readers[role](name)})
         except InputError as error:
+            del sources.account.notes[noted:]  # nothing of this file was used
             files.append({"role": role, "name": name, "problem": str(error)})
     return {
         "count": len(items),

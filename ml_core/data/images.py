@@ -33,7 +33,17 @@ UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 # Pillow's readers report a damaged file in all of these ways.
-DAMAGE = (SyntaxError, ValueError, TypeError, LookupError, ArithmeticError, RuntimeError, EOFError, struct.error)
+DAMAGE = (
+    AssertionError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    RuntimeError,
+    EOFError,
+    struct.error,
+)
 
 ANIMATED = "animated or multi-page images, of which only the first frame is used"
 BAD_EXIF = "images with damaged EXIF, used without turning them"

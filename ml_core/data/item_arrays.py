@@ -33,6 +33,8 @@ def from_name(name: str, account: Account, progress: Progress) -> FoundItems:
 
 def from_npz(path: Path, account: Account) -> FoundItems:
     try:
+        if not zipfile.is_zipfile(path):
+            raise ValueError("it is cut short, or is no .npz file")
         with np.load(path) as stored:
             arrays = {name: _array(stored, name) for name in stored}
         if "images" not in arrays:

@@ -1,21 +1,23 @@
 """Items as the rows of a table, which hold texts, images' paths or the images themselves."""
 
+import json
 import re
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from ml_core.data import images
-from ml_core.data.columns import columns_line, found, headings_for, likely_heading
+from ml_core.data.columns import columns_line, found, headings_for, likely_heading, spare_name
 from ml_core.data.found_items import FoundItems, image_loader, row_numbers
 from ml_core.data.input_files import Account, InputFile
 from ml_core.data.layout import ITEM_COLUMNS, PLACEHOLDER, Data
-from ml_core.data.paths import Folder
+from ml_core.data.paths import Folder, suffix_of
 from ml_core.data.tables import Table, read_table
 from ml_core.errors import InputError, suggestion
 
-MAX_SEARCHED = 20_000
+MAX_SEARCHED = 200  # folders
 FRACTION = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
 
 
@@ -31,7 +33,8 @@ def read_item_table(path: Path, data: Data, account: Account) -> Table:
     for ours, theirs in table.renamed.items():
         if theirs not in table.rows:
             table.rows[theirs] = table.rows[ours]
-    return table.with_rows(table.rows.rename(columns={name: f"original{name}" for name in ("_digest", "_place")}))
+    reserved = {name: spare_name(name, table.rows.columns) for name in ("_digest", "_place")}
+    return table.with_rows(table.rows.rename(columns=reserved))
 
 
 def table_items(table: Table, data: Data, folder: Folder, origin: Folder, files: list[str]) -> FoundItems:
@@ -61,20 +64,13 @@ def _shown(table: Table, data: Data) -> str:
 
 
 def _require_columns(table: Table, shown: str, data: Data, origin: Folder) -> None:
-    """One message has all the lines to add, so that the next build gets further."""
-    missing = [] if "label" in table.rows else ["label"]
-    image_line = ""
-    if shown not in table.rows and not (shown == "image" and data.image):
-        pattern = None if shown == "text" else _likely_pattern(table, origin)
-        if pattern:
-            image_line = f'image = "{pattern}"'
-        elif not data.show and not likely_heading("image", table.headings):
-            missing.append("text")
-        else:
-            missing.append(shown)
-    if not missing and not image_line:
+    has_content = shown in table.rows or (shown == "image" and data.image)
+    lacking = [] if "label" in table.rows else ['"label"']
+    if not has_content:
+        lacking.append(f'"{shown}"' if data.show else '"image" or "text"')
+    if not lacking:
         return
-    problem = f"{table.place}: has no {_either(missing, image_line)} column ({found(table.headings)})."
+    problem = f"{table.place}: has no {' column and no '.join(lacking)} column ({found(table.headings)})."
     if len(table.headings) == 1:
         raise InputError(f"{problem} Add it, and separate cells by commas, semicolons or tabs.")
     if _looks_like_outputs(table):
@@ -83,18 +79,22 @@ def _require_columns(table: Table, shown: str, data: Data, origin: Folder) -> No
             "numbers. Give it as the probabilities or logits, and the labelled items as the items. In a zip "
             "without a study file, call it probabilities or logits."
         )
+    lines = _lines_to_add(table, None if has_content else shown, data, origin)
+    raise InputError("\n  ".join([f"{problem} Say what to use instead, under [data], as in:", *lines]))
+
+
+def _lines_to_add(table: Table, content: str | None, data: Data, origin: Folder) -> Iterator[str]:
+    """All of them at once, so that the next build gets further. `content` is image or text, if that is lacking."""
+    missing = [] if "label" in table.rows else ["label"]
     if "id" not in table.rows and likely_heading("id", table.headings):
         missing.insert(0, "id")
-    lines = [columns_line(missing, table.headings, data.columns) if missing else "", image_line]
-    raise InputError("\n  ".join([f"{problem} Say what to use instead, under [data], as in:", *filter(None, lines)]))
-
-
-def _either(missing: list[str], image_line: str) -> str:
-    lacks_content = image_line or {"image", "text"} & set(missing)
-    names = ['"label"'] if "label" in missing else []
-    if lacks_content:
-        names.append('"image" or "text"')
-    return " column and no ".join(names)
+    pattern = _likely_pattern(table, origin) if content == "image" else None
+    if content and not pattern:
+        missing.append(content if data.show or likely_heading("image", table.headings) else "text")
+    if missing:
+        yield columns_line(missing, table.headings, data.columns)
+    if pattern:
+        yield f"image = {json.dumps(pattern, ensure_ascii=False)}"
 
 
 def _looks_like_outputs(table: Table) -> bool:
@@ -107,11 +107,12 @@ def _looks_like_outputs(table: Table) -> bool:
 def _likely_pattern(table: Table, origin: Folder) -> str | None:
     """The path of an image nearby that is named by a cell of the first row, with the column in place of the cell."""
     cells = {cell: name for name, cell in table.rows.iloc[0].items() if cell and name != "label"}
-    nearby = (path for depth in ("*", "*/*", "*/*/*") for path in origin.base.glob(depth))
-    for path in islice(nearby, MAX_SEARCHED):
-        if path.suffix.lower() in images.suffixes() and (path.name in cells or path.stem in cells):
-            name = f"{{{cells[path.name]}}}" if path.name in cells else f"{{{cells[path.stem]}}}{path.suffix}"
-            return (path.parent.relative_to(origin.base) / name).as_posix()
+    for folder, names in islice(origin.levels(), MAX_SEARCHED):
+        for name in names:
+            stem, dot, suffix = name.rpartition(".")
+            if (name in cells or stem in cells) and suffix_of(name) in images.suffixes():
+                pattern = f"{{{cells[name]}}}" if name in cells else f"{{{cells[stem]}}}{dot}{suffix}"
+                return folder + pattern
     return None
 
 

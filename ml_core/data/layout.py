@@ -47,7 +47,7 @@ class Data(Options):
         if image is not None and not PLACEHOLDER.search(image):
             raise ValueError(
                 'names no column in braces. Write a path such as "images/{id}.jpg" or, for a column of whole paths, '
-                'columns = { image = "NAME" }.'
+                'columns = { image = "YOUR COLUMN" }.'
             )
         return image
 

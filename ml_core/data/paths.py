@@ -5,6 +5,7 @@
 
 import os
 import unicodedata
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,15 @@ class Folder:
     def walk(self) -> Iterator[str]:
         """Every file below, as a relative path, through links too. A hidden folder is given as if it were a file."""
         return self._walk("", ())
+
+    def levels(self) -> Iterator[tuple[str, list[str]]]:
+        """Each folder's relative path and the names in it, the nearest first."""
+        waiting = deque([""])
+        while waiting:
+            prefix = waiting.popleft()
+            _, folders, files = next(os.walk(self.base / prefix), ("", [], []))
+            yield prefix, files
+            waiting.extend(f"{prefix}{name}/" for name in sorted(folders) if not name.startswith("."))
 
     def _walk(self, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
         here = os.path.realpath(self.locate(prefix))

@@ -54,9 +54,10 @@ def _swallowed_cells(cells: list[str], header: Header) -> Iterator[Cell]:
 
 
 def _as_row(line: str, header: Header) -> list[str] | None:
-    """A comma with a space after it may be a sentence's, or a separator."""
+    """A comma before a space may be a sentence's. Tabs never are, but editors strip them from the end of a row."""
+    fewest = 2 if header.separator == "\t" else max(2, len(header.names))
     ways = [line.split(header.separator), re.split(f"{header.separator}(?! )", line)]
-    return next((cells for cells in ways if len(cells) == len(header.names) > 1), None)
+    return next((cells for cells in ways if fewest <= len(cells) <= len(header.names)), None)
 
 
 def _comparable(cells: list[str]) -> Iterator[Cell]:

@@ -19,7 +19,7 @@ def stimulus(content: bytes, side: int = MAX_SIDE) -> tuple[bytes, str]:
     """An item's image, at most `side` pixels wide and high, and the suffix for it."""
     if _is_bare_png(content, min(side, MAX_LOSSLESS_SIDE)):
         return content, ".png"
-    image = decode(content, side)
+    image = decode(content, side).copy()  # a plain image, with no tie to its file
     image.thumbnail((side, side), Image.Resampling.LANCZOS)
     image.info = {}
     if max(image.size) <= MAX_LOSSLESS_SIDE:

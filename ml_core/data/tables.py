@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ml_core.data import records
-from ml_core.data.columns import MAX_FOUND, columns_line, found, headings_for
+from ml_core.data.columns import MAX_FOUND, columns_line, found, headings_for, spare_name
 from ml_core.data.delimited import read_delimited, read_workbook
 from ml_core.data.dialects import Expected, Header
 from ml_core.data.input_files import Account, AnyFile, Columns, InputFile, as_input, form_of, is_archive
@@ -225,7 +225,7 @@ def _renamed(table: Table, chosen: dict[str, str]) -> Table:
     """One column may serve as two of ours. A column that has our name but is not the one meant steps aside."""
     renamed = {ours: theirs for ours, theirs in chosen.items() if ours != theirs}
     rows = table.rows.drop(columns=list(set(renamed.values())))
-    rows = rows.rename(columns={ours: f"original_{ours}" for ours in renamed})
+    rows = rows.rename(columns={ours: spare_name(ours, table.rows.columns) for ours in renamed})
     for ours, theirs in renamed.items():
         rows[ours] = table.rows[theirs]
     return replace(table, rows=rows, renamed=renamed)

@@ -128,12 +128,11 @@ def test_damaged_exif_never_refuses_a_good_image(kind):
             assert sorted(decode(saved(Image.new("RGB", (4, 2)), kind, exif=damaged)).size) == [2, 4]
 
 
-@pytest.mark.parametrize("kind", ["PPM", "TGA", "JPEG2000", "PCX", "AVIF", "HEIF"])
-def test_whatever_pillow_reads_is_an_image(kind):
+@pytest.mark.parametrize("kind", ["PPM", "TGA", "JPEG2000", "PCX", "WEBP", "GIF", "AVIF", "HEIF"])
+def test_whatever_pillow_reads_reaches_participants(kind):
     formats()
-    assert decode(saved(Image.new("RGB", (16, 16), (90, 90, 90)), kind)).getpixel((5, 5)) == pytest.approx(
-        [90] * 3, abs=2
-    )
+    content, _ = stimulus(saved(Image.new("RGB", (16, 16), (90, 90, 90)), kind))
+    assert Image.open(io.BytesIO(content)).getpixel((5, 5)) == pytest.approx([90] * 3, abs=2)
 
 
 def test_postscript_is_never_run():

@@ -72,6 +72,7 @@ def test_a_comma_is_a_decimal_point_only_where_the_file_shows_that(tmp_path):
         ("id,score,Score\na,1,2\n", 'two columns are called "score"'),
         ("id,score\n", "no rows"),
         (" \n", "is empty"),
+        ('id\tscore\ttext\tnote\na\t1\t"Hi\nb\t2\tHo\nc\t3\t5"\n', "row 2: a cell opens with a quote"),
         ("a,0.5\nb,0.25\n", "has no header"),
         ("a,cat\nb,dog\nc,cat\n", "has no header"),
         ('id,score\na,1\n"b,2\nc,3\n', "row 3: a quote is out of place"),

@@ -108,6 +108,7 @@ def test_the_lines_that_a_refusal_suggests_carry_an_upload_through_to_a_study(cl
     url = f"{ADMIN}/dataset/{work().dataset_id}/design/?template=top1-vs-raps"
     client.post(url, submitted(client.get(url), action="build"))
     version = work().version
+    assert version.build["stimulus_kind"] == "image"
     page = client.get(f"{ADMIN}/study/{version.study_id}/calibration/").text
     assert "ant&nbsp;(50)" in page
     assert "uploaded, but not named by the study (1): a/set/runs/older.csv" in page
