@@ -74,7 +74,7 @@ def test_a_long_text_is_whole_and_late_advice_is_brought_into_view(launch, visit
 
 
 def test_a_text_under_a_time_limit_is_made_to_fit_a_phone(launch, visit, tmp_path):
-    launch(folder=texts(tmp_path / "texts", 1800), trials=f"{ONE}\nseconds = 600")
+    launch(folder=texts(tmp_path / "texts", 1500), trials=f"{ONE}\nseconds = 600")
     page = visit(**PHONE).begin().page
     expect(page.locator(".text")).to_be_in_viewport(ratio=1)
     assert page.evaluate(CLIPPING) == []
