@@ -21,13 +21,16 @@ def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice])
     ranks = np.argsort(np.argsort(entropy, kind="stable"))
     median, top1 = np.median(entropy), study.top1
     confidence_shown = any(condition.show_confidence for condition in design.conditions)
+    names = np.array(classes, object)
 
     def item(at: int) -> Item:
         row = study.probabilities[at]
-        likeliest = np.argsort(-row, kind="stable")
-        sets = [
-            None if given.deferred[at] else likeliest[given.sets[at, likeliest]].tolist() for given in advice.values()
-        ]
+        likeliest = (-row).argsort(kind="stable")
+        sets = [None if given.deferred[at] else likeliest[given.sets[at][likeliest]] for given in advice.values()]
+        probabilities: dict[str, float] = {}
+        for labels in sets:
+            if confidence_shown and labels is not None:
+                probabilities.update(zip(names[labels], row[labels].tolist(), strict=True))
         return Item(
             rank=int(ranks[at]),
             name=study.ids[at],
@@ -35,10 +38,8 @@ def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice])
             entropy=float(entropy[at]),
             difficult=bool(entropy[at] > median),
             model_label=classes[top1[at]],
-            advice=[labels and [classes[label] for label in labels] for labels in sets],
-            probabilities={classes[label]: float(row[label]) for labels in sets for label in labels or []}
-            if confidence_shown
-            else {},
+            advice=[None if labels is None else names[labels].tolist() for labels in sets],
+            probabilities=probabilities,
         )
 
     return [item(at) for at in range(len(entropy))]
