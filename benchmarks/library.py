@@ -12,8 +12,9 @@ from statsmodels.stats.power import TTestIndPower
 from benchmarks.measuring import Row, best, duration, table, times
 from ml_core.deferral import DCE, deferral_metrics
 from ml_core.stats import compare, min_sample_size
+from ml_core.stats.blueprint import BlockPlan, Blueprint
 from ml_core.stats.plan import AnalysisPlan
-from ml_core.stats.power import Blueprint, simulate_power
+from ml_core.stats.power import simulate_power
 from ml_core.stats.simulation import Behaviour
 from tests.ml_core.stats.example import example_items
 
@@ -52,7 +53,9 @@ def sample_size(effect: float) -> Row:
 
 
 def simulated_power(people: int) -> Row:
-    study = Blueprint(*example_items(), trials=15, plan=AnalysisPlan(), behaviour=Behaviour())
+    pool, advice = example_items()
+    groups = [[BlockPlan([name], trials=15)] for name in advice]
+    study = Blueprint(pool, advice, groups, AnalysisPlan(), Behaviour())
     means = rng.normal(size=(2000, 4, people))
     return row(
         f"1,000 simulated studies, {people:,} a condition",

@@ -17,7 +17,7 @@ Scope = Literal["all", "non-deferred", "deferred", "easy", "difficult"]
 class Measure:
     """A value on each trial, which is reduced to one value a person before anything is compared.
 
-    `formula` takes the facts named in `facts` (see `Facts`), and gives NaN on trials that do not count.
+    `formula` takes the facts named in `facts` (see `trial_facts`), and gives NaN on trials that do not count.
     """
 
     title: str

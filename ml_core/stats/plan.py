@@ -11,9 +11,18 @@ from ml_core.options import Options
 from ml_core.stats.measures import COMPARED, MEASURES, Scope
 
 DEFAULT_METRICS = ("accuracy", "utility", "trust")
+# Pairs grow with the square of the conditions. Each costs people in a between-person study, which keeps their number
+# down, but interleaving makes hundreds of conditions cheap.
+EVERY_PAIR_BETWEEN = 50
+EVERY_PAIR_WITHIN = 12
 Flag = Literal[
     "too-fast", "same-answer", "failed-check", "automation", "resumed-by-id", "repeated-trials", "unconfirmed-arrival"
 ]
+
+
+def compares_every_pair(conditions: int, *, within: bool) -> bool:
+    """Otherwise only the declared pairs are compared. `within` says whether anybody has several conditions."""
+    return conditions <= (EVERY_PAIR_WITHIN if within else EVERY_PAIR_BETWEEN)
 
 
 class Primary(Options):
@@ -67,7 +76,8 @@ class AnalysisPlan(Options):
     primary: list[Primary] = Field(
         [],
         description="The comparisons that Holm's correction covers; the rest are exploratory. "
-        "With none, every pair of conditions on accuracy, utility and trust.",
+        "With none, every pair of conditions on accuracy, utility and trust. Past "
+        f"{EVERY_PAIR_BETWEEN} conditions, or {EVERY_PAIR_WITHIN} if people have several, there is no default.",
     )
     exclude: Exclusions = Field(Exclusions(), description="Who is left out of the analysis. By default nobody.")
     significance: float = Field(
@@ -75,7 +85,7 @@ class AnalysisPlan(Options):
     )
     conventions: Literal["standard", "slides"] = Field(
         "standard",
-        description="standard: Welch's test and t intervals. slides: Student's test, standard deviations with "
+        description="standard: Welch's or the paired test. slides: Student's for Welch's, standard deviations with "
         "divisor N and 1.96 standard errors, to compare with Babbar's published tables.",
     )
 
@@ -105,8 +115,12 @@ class AnalysisPlan(Options):
                 problems.append(f'primary[{number}]: excess_bias needs a condition with advice = "none". Add one.')
         refuse_problems("analysis", problems)
 
-    def family(self, condition_names: Sequence[str], *, unaided: Collection[str] = ()) -> list[Primary]:
-        """The comparisons that Holm's correction covers."""
+    def family(
+        self, condition_names: Sequence[str], *, unaided: Collection[str] = (), within: bool = False
+    ) -> list[Primary]:
+        """The comparisons that Holm's correction covers. With none, the study is descriptive."""
+        if self.primary or not compares_every_pair(len(condition_names), within=within):
+            return self.primary
         pairs = list(combinations(condition_names, 2))
         default = [Primary(metric=metric, a=a, b=b) for metric in DEFAULT_METRICS for a, b in pairs]
-        return self.primary or [each for each in default if not each.lacking(unaided)]
+        return [each for each in default if not each.lacking(unaided)]

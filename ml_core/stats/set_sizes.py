@@ -27,12 +27,13 @@ class SizeBand:
 
 
 def accuracy_by_set_size(analysis: Analysis) -> list[SizeBand]:
-    bands = []
+    trials, bands = analysis.trials, []
     for name in analysis.measured.get("set_size", []):
-        group = analysis.trials.groups[name]
+        size = trials.facts["size"][trials.rows[name]]
+        correct = trials.facts["correct"][trials.rows[name]]
         for start, stop in pairwise([*BAND_STARTS, np.inf]):
-            chosen = (start <= group.facts["size"]) & (group.facts["size"] < stop)
+            chosen = (start <= size) & (size < stop)
             if chosen.any():
-                accuracy = estimate(group.reduce(group.facts["correct"], chosen), slides=analysis.slides)
+                accuracy = estimate(trials.reduce(name, correct, chosen).values, slides=analysis.slides)
                 bands.append(SizeBand(name, int(start), None if stop == np.inf else int(stop) - 1, accuracy))
     return bands

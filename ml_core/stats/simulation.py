@@ -41,16 +41,19 @@ class Behaviour(Options):
 
 
 @dataclass(frozen=True)
-class Bags:
-    """A bag of labels for each item: `labels[start[item] : start[item] + size[item]]`."""
+class RaggedArray:
+    """Any number of labels for each item: `labels[start[item] : start[item] + size[item]]`."""
 
     labels: Integers
     start: Integers
     size: Integers
 
     def draw(self, items: Integers, rng: np.random.Generator) -> Integers:
-        """One label at random from each of these items' bags, which must not be empty."""
+        """One label at random for each of these items, which must all have some."""
         return self.labels[self.start[items] + rng.integers(self.size[items])]
+
+
+Bags = RaggedArray
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Pool:
     difficulty: Values  # higher is harder; only the order matters
     model_labels: Integers
     classes: int
-    human_answers: Bags | None = None  # from `read_human_answers`, where the behaviour names a file
+    human_answers: RaggedArray | None = None  # from `read_human_answers`, where the behaviour names a file
 
     @cached_property
     def by_difficulty(self) -> Integers:
@@ -77,7 +80,7 @@ class Pool:
 class Shown:
     """One condition's advice on each item of a pool."""
 
-    sets: Bags
+    sets: RaggedArray
     deferred: Mask
 
     @classmethod
@@ -86,7 +89,7 @@ class Shown:
         kept = [() if defers else labels for labels, defers in zip(sets, deferred, strict=True)]
         size = np.array([len(labels) for labels in kept])
         labels = np.fromiter(chain.from_iterable(kept), np.int64)
-        return cls(Bags(labels, size.cumsum() - size, size), np.asarray(deferred, dtype=bool))
+        return cls(RaggedArray(labels, size.cumsum() - size, size), np.asarray(deferred, dtype=bool))
 
     def holds(self, items: Integers, labels: Integers) -> Mask:
         return self._members[items.ravel(), labels.ravel()].reshape(items.shape)
@@ -119,19 +122,43 @@ class Responses:
         return self.trust if rating == "trust" else np.rint(getattr(self, rating).mean(axis=1)).astype(np.int64)
 
 
+class Traits:
+    """How each of some people differs from the average: in skill, reliance, pace and use of the rating scales."""
+
+    def __init__(self, people: int, rng: np.random.Generator) -> None:
+        self._people = people
+        self._rng = rng
+        self._drawn: dict[str, Values] = {}
+
+    def __getitem__(self, trait: str) -> Values:
+        """A standard normal score for each person, of shape (people, 1). It is drawn when it is first needed."""
+        if trait not in self._drawn:
+            self._drawn[trait] = self._rng.standard_normal((self._people, 1))
+        return self._drawn[trait]
+
+
 def respond(
-    behaviour: Behaviour, pool: Pool, shown: Shown, items: Integers, rng: np.random.Generator, *, set_only: bool = False
+    behaviour: Behaviour,
+    pool: Pool,
+    shown: Shown,
+    items: Integers,
+    rng: np.random.Generator,
+    *,
+    set_only: bool = False,
+    traits: Traits | None = None,
 ) -> Responses:
     """Answer `items`, an array (people, trials) of positions in the pool.
 
     A person first answers alone. If that answer is outside the advice they may rely on the advice: they then recognise
     the truth in it as often as they would have known it, and otherwise take one of its labels at random. Where answers
-    are limited to the advice (`set_only`), they have to.
+    are limited to the advice (`set_only`), they have to. Pass the same `traits` for each of the same people's
+    conditions.
     """
+    traits = traits or Traits(len(items), rng)
     truth, size = pool.labels[items], shown.sets.size[items]
-    first, knows = _answer_alone(behaviour, pool, items, rng)
+    first, knows = _answer_alone(behaviour, pool, items, traits, rng)
     covered, agreed = shown.holds(items, truth), shown.holds(items, first)
-    reliance = _chance(1 if set_only else behaviour.reliance, behaviour.spread, 0, np.zeros((len(items), 1)), rng)
+    reliance = _chance(1 if set_only else behaviour.reliance, behaviour.spread, traits["reliance"])
     relies = (size > 0) & ~agreed & (rng.random(items.shape) < reliance)
     final = first.copy()
     final[relies] = np.where(covered[relies] & knows[relies], truth[relies], shown.sets.draw(items[relies], rng))
@@ -139,19 +166,21 @@ def respond(
     # The ratings and times below are plausible inventions, fitted to nobody.
     labels_to_read = np.log(np.maximum(size, 1))
     hit_rate = covered.sum(axis=1, keepdims=True) / np.maximum((size > 0).sum(axis=1, keepdims=True), 1)
-    pace = rng.normal(0, 0.25, (len(items), 1)) + rng.normal(0, 0.35, items.shape)
+    pace = 0.25 * traits["pace"] + rng.normal(0, 0.35, items.shape)
     return Responses(
         first=first,
         final=final,
-        first_confidence=_rating(5.5 + 2 * (first == truth), rng),
-        confidence=_rating(5.5 + 2 * (final == truth) + 0.5 * agreed, rng),
-        utility=_rating(4 + 3.5 * (agreed | relies) - 0.6 * labels_to_read, rng),
+        first_confidence=_rating(5.5 + 2 * (first == truth), traits["first_confidence"], rng),
+        confidence=_rating(5.5 + 2 * (final == truth) + 0.5 * agreed, traits["confidence"], rng),
+        utility=_rating(4 + 3.5 * (agreed | relies) - 0.6 * labels_to_read, traits["utility"], rng),
         ms=(5000 * np.exp(pace + 0.1 * pool.hardness[items] + 0.15 * labels_to_read)).astype(np.int64),
-        trust=_rating(2 + 6 * hit_rate, rng)[:, 0],
+        trust=_rating(2 + 6 * hit_rate, traits["trust"], rng)[:, 0],
     )
 
 
-def _answer_alone(behaviour: Behaviour, pool: Pool, items: Integers, rng: np.random.Generator) -> tuple[Integers, Mask]:
+def _answer_alone(
+    behaviour: Behaviour, pool: Pool, items: Integers, traits: Traits, rng: np.random.Generator
+) -> tuple[Integers, Mask]:
     """The unaided answers, and whether a second look would find the truth."""
     truth, model = pool.labels[items], pool.model_labels[items]
     if behaviour.answers:
@@ -159,21 +188,19 @@ def _answer_alone(behaviour: Behaviour, pool: Pool, items: Integers, rng: np.ran
             raise ValueError("The behaviour names a file of answers, so the pool needs human_answers.")
         one, other, again = (pool.human_answers.draw(items, rng) for _ in range(3))
         # Abler people more often give the better of two draws, which leaves the answers as a whole as they were.
-        better = rng.random(items.shape) < ndtr(rng.normal(0, 2 * behaviour.spread, (len(items), 1)))
+        better = rng.random(items.shape) < ndtr(2 * behaviour.spread * traits["skill"])
         differ = (one == truth) != (other == truth)
         return np.where(differ & (better != (one == truth)), other, one), again == truth
-    chance = _chance(behaviour.skill, behaviour.spread, DIFFICULTY_WEIGHT, pool.hardness[items], rng)
+    chance = _chance(behaviour.skill, behaviour.spread, traits["skill"], DIFFICULTY_WEIGHT, pool.hardness[items])
     mistake = (truth + rng.integers(1, pool.classes, items.shape)) % pool.classes
     mistake = np.where((model != truth) & (rng.random(items.shape) < SHARED_MISTAKES), model, mistake)
     return np.where(rng.random(items.shape) < chance, truth, mistake), rng.random(items.shape) < chance
 
 
-def _chance(mean: float, spread: float, weight: float, hardness: Values, rng: np.random.Generator) -> Values:
+def _chance(mean: float, spread: float, trait: Values, weight: float = 0, hardness: Values | float = 0) -> Values:
     """A probit model of people and items, scaled so that the chance averages exactly `mean`."""
-    person = rng.normal(0, spread, (len(hardness), 1))
-    return ndtr(ndtri(mean) * np.sqrt(1 + spread**2 + weight**2) + person - weight * hardness)
+    return ndtr(ndtri(mean) * np.sqrt(1 + spread**2 + weight**2) + spread * trait - weight * hardness)
 
 
-def _rating(mean: Values, rng: np.random.Generator) -> Integers:
-    generosity = rng.normal(0, 1, (len(mean), 1))
+def _rating(mean: Values, generosity: Values, rng: np.random.Generator) -> Integers:
     return np.clip(np.rint(mean + generosity + rng.normal(0, 1, mean.shape)), 1, 10).astype(np.int64)

@@ -1,24 +1,30 @@
-"""A study's trials as arrays, and their reduction to one value a person. Reports and power simulations share it."""
+"""A study's trials as one long table, and their reduction to one value a person. Reports and power share it."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ml_core.stats.facts import only_where
+from ml_core.stats.layout import Layout
 from ml_core.stats.measures import MEASURES, Integers, Mask, Values
+from ml_core.stats.scores import Scores
 
 
 @dataclass(frozen=True)
 class Subset:
     """The trials in a stratum (None for any) whose items are kept by every condition in `kept_by`.
 
-    With `deferred_by`, they are instead those whose items any of these conditions defers.
+    With `deferred_by`, they are instead those whose items any of these conditions defers. With `blocks`, only the
+    trials of these blocks count.
     """
 
     stratum: str | None = None
     kept_by: frozenset[str] = frozenset()
     deferred_by: frozenset[str] | None = None
+    blocks: frozenset[str] | None = None
 
     @property
     def name(self) -> str:
@@ -27,107 +33,153 @@ class Subset:
         return self.stratum or ("non-deferred" if self.kept_by else "all")
 
 
-@dataclass(frozen=True)
-class Group:
-    """The trials of one condition's people. Every array has an entry for each trial."""
+@dataclass(frozen=True, kw_only=True)
+class TrialTable:
+    """Every array has an entry for each trial. The trials of a condition lie together."""
 
-    people: int
-    person: Integers  # from 0
-    facts: Mapping[str, Values]  # what `MEASURES` are made of; NaN where a fact does not apply
+    rows: Mapping[str, slice]  # of each condition
+    person: Integers
+    item: Integers | None
+    in_block: Mapping[str, Mask]
+    facts: Mapping[str, Values]  # from `trial_facts`
     strata: Mapping[str, Mask]
     keeps: Mapping[str, Mask]  # for each condition that defers: it is known to keep the item
-    holds: Mapping[str, Values]  # for each advised condition: its advice on the item holds the answer
-    item: Integers | None = None
-    defers: Mapping[str, Mask] = field(default_factory=dict)  # like `keeps`: it is known to defer the item
+    defers: Mapping[str, Mask]  # likewise: it is known to defer the item
+    holds_answer: Callable[[str, slice], Values]  # whether a condition's set for the item holds these rows' answers
+    layout: Layout
+    unaided: tuple[str, ...]
+    rated_once: Mapping[str, frozenset[str]]  # for each rating, the blocks that ask for it once and not on each trial
+    _masks: dict[tuple[str, Subset], Mask] = field(default_factory=dict, init=False, repr=False)
+    _scores: dict[tuple[str, str, str, Subset], Scores] = field(default_factory=dict, init=False, repr=False)
 
-    def mask(self, subset: Subset) -> Mask:
-        chosen = np.ones(len(self.person), dtype=bool)
-        if subset.stratum:
-            chosen &= self.strata.get(subset.stratum, False)
-        for name in subset.kept_by:
-            chosen &= self.keeps[name]
-        if subset.deferred_by is not None:
-            chosen &= np.any([self.defers[name] for name in subset.deferred_by], axis=0)
-        return chosen
+    @cached_property
+    def deferring(self) -> frozenset[str]:
+        return frozenset(self.keeps)
 
-    def reduce(self, values: Values, chosen: Mask, how: str = "mean") -> Values:
-        """One value a person; NaN for anyone with no value among the chosen trials."""
-        at = np.flatnonzero(chosen & ~np.isnan(values))
-        person, values = self.person[at], values[at]
-        if how == "median":
-            return pd.Series(values).groupby(person).median().reindex(range(self.people)).to_numpy()
-        with np.errstate(invalid="ignore"):
-            return np.bincount(person, values, self.people) / np.bincount(person, minlength=self.people)
-
-    def divides_people(self, chosen: Mask) -> bool:
-        return bool(np.isin(self.person[chosen], self.person[~chosen]).any())
-
-
-@dataclass(frozen=True)
-class Trials:
-    groups: Mapping[str, Group]
-    unaided: tuple[str, ...] = ()
-    deferring: frozenset[str] = frozenset()
-    asked_once: frozenset[str] = frozenset({"trust"})  # ratings of the whole session, repeated on each trial
-    _cache: dict[tuple[str, str, str, Subset], Values] = field(default_factory=dict, init=False, repr=False)
+    def people(self, condition: str) -> Integers:
+        return self._people[condition][0]
 
     def subset(self, metric: str, scope: str, conditions: Collection[str]) -> Subset:
-        """The trials on which `conditions` are compared. `scope` is all, non-deferred, deferred or a stratum.
+        """The trials on which `conditions` are set side by side. `scope` is all, non-deferred, deferred or a stratum.
 
         Measures of the advice use only the items that all of them keep. Otherwise a condition that defers would look
         better merely for having left the hard items out.
         """
-        if scope == "deferred":
-            return Subset(deferred_by=self.deferring.intersection(conditions))
-        kept_only = metric not in self.asked_once and (MEASURES[metric].about_advice or scope == "non-deferred")
-        stratum = None if scope in ("all", "non-deferred") else scope
-        return Subset(stratum, self.deferring.intersection(conditions if kept_only else ()))
+        return self._subset(metric, scope, conditions, blocks=None)
 
-    def applies(self, metric: str, subset: Subset) -> bool:
-        """Deferred trials have no advice to measure, and a rating of the whole session belongs to no part of it."""
+    def contrast_subset(self, metric: str, scope: str, a: str, b: str) -> Subset:
+        """The same for a test of two conditions, which keeps to the blocks that they share."""
+        return self._subset(metric, scope, (a, b), self.layout.shared_blocks([a], [b]))
+
+    def is_rated_once(self, metric: str, conditions: Collection[str], blocks: frozenset[str] | None = None) -> bool:
+        """Whether the measure is a rating that these conditions ask for once, in any of the blocks that count."""
+        if metric not in self.rated_once:
+            return False
+        return not self.rated_once[metric].isdisjoint(blocks or self.layout.blocks_of(conditions))
+
+    def applies(self, metric: str, conditions: Collection[str], subset: Subset) -> bool:
+        """Deferred trials have no advice to measure, and a rating that is asked once belongs to no part of them."""
         if subset.deferred_by is None:
             return True
-        return bool(subset.deferred_by) and not MEASURES[metric].about_advice and metric not in self.asked_once
+        if not subset.deferred_by or MEASURES[metric].about_advice:
+            return False
+        return not self.is_rated_once(metric, conditions, subset.blocks)
 
     def has(self, metric: str, condition: str) -> bool:
-        if metric == "excess_bias" and np.isnan(self.baseline(condition, Subset())).all():
+        if metric == "excess_bias" and not self.unaided_scores(metric, Subset(), sets_of=condition).present.size:
             return False
-        return not np.isnan(self.values(metric, condition, Subset())).all()
+        return bool(self.scores(metric, condition, Subset()).present.size)
 
-    def values(self, metric: str, condition: str, subset: Subset, *, sets_of: str | None = None) -> Values:
-        """One value for each person of `condition`. For excess bias, subtract the mean of `baseline`."""
+    def mask(self, condition: str, subset: Subset) -> Mask:
+        """Which of the condition's rows are in the subset."""
+        if (condition, subset) not in self._masks:
+            self._masks[condition, subset] = self._select(self.rows[condition], subset)
+        return self._masks[condition, subset]
+
+    def scores(self, metric: str, condition: str, subset: Subset, *, sets_of: str | None = None) -> Scores:
+        """One value for each person of `condition`. For excess bias, `unaided_scores` are still to be subtracted."""
         key = (metric, condition, sets_of or condition, subset)
-        if key not in self._cache:
-            self._cache[key] = self._reduce(*key)
-        return self._cache[key]
+        if key not in self._scores:
+            self._scores[key] = self._measure(*key)
+        return self._scores[key]
 
-    def baseline(self, condition: str, subset: Subset) -> Values:
-        """For each unaided person, the bias that they would show if they had been given this condition's sets."""
-        scores = [self.values("excess_bias", name, subset, sets_of=condition) for name in self.unaided]
-        return np.concatenate(scores) if scores else np.empty(0)
+    def unaided_scores(self, metric: str, subset: Subset, *, sets_of: str | None = None) -> Scores:
+        """One value for each person who had unaided trials. Excess bias scores them against the sets of `sets_of`."""
+        return Scores.pooled([self.scores(metric, name, subset, sets_of=sets_of) for name in self.unaided])
 
-    def _reduce(self, metric: str, condition: str, sets_of: str, subset: Subset) -> Values:
-        measure, group = MEASURES[metric], self.groups[condition]
-        facts = {**group.facts, "held": group.holds[sets_of]} if sets_of in group.holds else group.facts
-        chosen = group.mask(subset)
-        measured = facts.keys() >= set(measure.facts) and self.applies(metric, subset)
-        if not measured or (metric in self.asked_once and group.divides_people(chosen)):
-            return np.full(group.people, np.nan)
-        return group.reduce(measure.formula(*(facts[name] for name in measure.facts)), chosen, measure.reduce)
+    def beside_unaided(self, conditions: Collection[str], subset: Subset) -> Subset:
+        """The subset, in those of its blocks that hold both these conditions and unaided trials, if there are any."""
+        blocks = subset.blocks or self.layout.blocks_of(conditions)
+        shared = blocks & self.layout.blocks_of(self.unaided)
+        return replace(subset, blocks=shared or None)
+
+    def reduce(self, condition: str, values: Values, chosen: Mask, how: str = "mean") -> Scores:
+        """From a value on each of the condition's rows to one a person, over the chosen rows."""
+        people, person = self._people[condition]
+        if how == "mean":
+            return Scores.means(people, person, only_where(chosen, values))
+        medians = pd.Series(values[chosen]).groupby(person[chosen]).median()
+        return Scores(people, medians.reindex(range(len(people))).to_numpy())
+
+    @cached_property
+    def _people(self) -> dict[str, tuple[Integers, Integers]]:
+        """For each condition, its people and each row's position among them."""
+        found = {}
+        for name, rows in self.rows.items():
+            person, people = pd.factorize(self.person[rows], sort=True)
+            found[name] = people, person
+        return found
+
+    def _subset(self, metric: str, scope: str, conditions: Collection[str], blocks: frozenset[str] | None) -> Subset:
+        deferring = self.deferring.intersection(conditions)
+        if scope == "deferred":
+            return Subset(deferred_by=deferring, blocks=blocks)
+        stratum = None if scope in ("all", "non-deferred") else scope
+        kept_only = MEASURES[metric].about_advice or scope == "non-deferred"
+        if kept_only and not self.is_rated_once(metric, conditions, blocks):
+            return Subset(stratum, kept_by=deferring, blocks=blocks)
+        return Subset(stratum, blocks=blocks)
+
+    def _select(self, rows: slice, subset: Subset) -> Mask:
+        chosen = np.ones(rows.stop - rows.start, dtype=bool)
+        if subset.stratum:
+            chosen &= self.strata[subset.stratum][rows] if subset.stratum in self.strata else False
+        for name in subset.kept_by:
+            chosen &= self.keeps[name][rows]
+        if subset.deferred_by is not None:
+            chosen &= np.any([self.defers[name][rows] for name in subset.deferred_by], axis=0)
+        if subset.blocks is not None:
+            chosen &= np.any([self.in_block[name][rows] for name in subset.blocks], axis=0)
+        return chosen
+
+    def _measure(self, metric: str, condition: str, sets_of: str, subset: Subset) -> Scores:
+        measure, rows = MEASURES[metric], self.rows[condition]
+        facts = {name: self.facts[name][rows] for name in measure.facts if name in self.facts}
+        if "held" in measure.facts and self.unaided and sets_of not in self.unaided:
+            kept = self.keeps[sets_of][rows] if sets_of in self.keeps else True
+            facts["held"] = only_where(kept, self.holds_answer(sets_of, rows))
+        measured = len(facts) == len(measure.facts) and self.applies(metric, [condition], subset)
+        if not measured or self._divides_a_rating(metric, condition, subset):
+            people = self.people(condition)
+            return Scores(people, np.full(len(people), np.nan))
+        values = measure.formula(*(facts[name] for name in measure.facts))
+        return self.reduce(condition, values, self.mask(condition, subset), measure.reduce)
+
+    def _divides_a_rating(self, metric: str, condition: str, subset: Subset) -> bool:
+        """Whether the subset holds only some of the trials that somebody rated as a whole."""
+        rows = self.rows[condition]
+        person, chosen = self.person[rows], self.mask(condition, subset)
+        for block in self.rated_once.get(metric, frozenset()) & self.layout.blocks[condition]:
+            inside = self.in_block[block][rows]
+            if np.isin(person[inside & chosen], person[inside & ~chosen]).any():
+                return True
+        return False
 
 
-def advice_facts(
-    *, offered: Mask, size: Values, answer_in: Values, label_in: Values, first_in: Values
-) -> dict[str, Values]:
-    """The facts about shown sets, from their sizes and whether they hold the answer, the truth and the first answer.
-
-    `offered` is false on deferred trials and in conditions without advice. An offered set that was empty, or was not
-    asked for, still counts: the answer is simply not inside it.
-    """
-    shown = size > 0
-    return {
-        "adopted": np.where(offered, answer_in, np.nan),
-        "covered": np.where(shown, label_in, np.nan),
-        "size": np.where(shown, size, np.nan),
-        "first_outside": np.where(shown, 1 - first_in, np.nan),
-    }
+def rows_by_condition(counts: Mapping[str, int]) -> dict[str, slice]:
+    """Where each condition's trials lie in a table that has so many of each, in this order."""
+    rows, start = {}, 0
+    for name, count in counts.items():
+        rows[name] = slice(start, start + count)
+        start += count
+    return rows

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ml_core.errors import InputError
-from ml_core.stats.analysis import Question
+from ml_core.stats.blueprint import BlockPlan, Blueprint
+from ml_core.stats.contrasts import Contrast
 from ml_core.stats.inference.sample_size import min_sample_size, power_at
-from ml_core.stats.power import Blueprint, simulate_power
+from ml_core.stats.power import simulate_power
 from studyapp.design.definition import Design
 from studyapp.jobs.running import Run
 from studyapp.participation.frozen import frozen
@@ -30,12 +31,16 @@ def family_size(design: Design) -> int:
     return max(1, len(design.primary_comparisons))
 
 
-def size_for_effect(effect_size: float, *, power: float, significance: float, tests: int) -> SampleSize:
-    needed = min_sample_size(effect_size, power=power, significance=significance, tests=tests)
+def size_for_effect(
+    effect_size: float, *, power: float, significance: float, tests: int, paired: bool = False
+) -> SampleSize:
+    needed = min_sample_size(effect_size, power=power, significance=significance, tests=tests, paired=paired)
     if math.isinf(needed):
         raise InputError("No number of participants can find an effect that small. Give a larger effect size.")
     sizes = sorted({*_sizes_up_to(2 * int(needed)), int(needed)})
-    curve = [(size, power_at(effect_size, size, significance=significance, tests=tests)) for size in sizes]
+    curve = [
+        (size, power_at(effect_size, size, significance=significance, tests=tests, paired=paired)) for size in sizes
+    ]
     return SampleSize(int(needed), curve)
 
 
@@ -55,13 +60,11 @@ def power_job(run: Run) -> dict[str, Any]:
     blueprint = Blueprint(
         pool,
         dict(zip(design.methods, advice, strict=True)),
-        trials=design.trials.count,
+        groups=_groups(design, version.build["shared_list"]),
         plan=design.analysis,
         behaviour=behaviour,
-        shared_list=version.build["shared_list"],
         answer_first=[condition.name for condition in design.conditions if condition.timing == "after-answer"],
         set_only=[condition.name for condition in design.conditions if condition.answer_from == "set"],
-        asked_once=design.asked_once,
         seed=design.seed,
     )
     sizes = _sizes_up_to(options.get("up_to") or 2 * design.recruitment.per_condition)
@@ -72,20 +75,29 @@ def power_job(run: Run) -> dict[str, Any]:
         "sizes": found.sizes,
         "comparisons": [
             {
-                "name": _name(question),
+                "name": _name(contrast),
                 "effect_size": float(found.effect_sizes[at]),
+                "paired": found.paired[at],
                 "power": found.power[:, at].tolist(),
                 "needs": what_it_takes(design, needed) if needed else f"more than {found.sizes[-1]:,} a condition",
             }
-            for at, (question, needed) in enumerate(zip(found.questions, found.needed(options["power"]), strict=True))
+            for at, (contrast, needed) in enumerate(zip(found.contrasts, found.needed(options["power"]), strict=True))
         ],
     }
+
+
+def _groups(design: Design, shared_list: list[int] | None) -> list[list[BlockPlan]]:
+    """A group for each condition, with one block."""
+    return [
+        [BlockPlan([name], design.trials.count, shared_list=shared_list, asked_once=design.asked_once)]
+        for name in design.names
+    ]
 
 
 def _sizes_up_to(largest: int) -> list[int]:
     return sorted({max(2, round(size)) for size in np.linspace(0, largest, CURVE_POINTS + 1)[1:]})
 
 
-def _name(question: Question) -> str:
-    trials = "" if question.subset.name == "all" else f" ({question.subset.name})"
-    return f"{question.metric}{trials}: {question.a} against {question.b}"
+def _name(contrast: Contrast) -> str:
+    trials = "" if contrast.subset.name == "all" else f" ({contrast.subset.name})"
+    return f"{contrast.metric}{trials}: {contrast.a} against {contrast.b}"

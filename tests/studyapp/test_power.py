@@ -9,6 +9,7 @@ FOUR = {"top1": 'advice = "top1"', "raps": 'advice = "raps"', "lac": 'advice = "
 
 def test_an_effect_size_needs_no_study(setwise):
     assert "22 a condition, costing 110.00 for two" in setwise("power", "--effect-size", 0.87, "--pay", "2.50")
+    assert "34, each in both conditions, costing 68" in setwise("power", "--effect-size", 0.5, "--paired", "--pay", 2)
     with pytest.raises(InputError, match="larger effect size"):
         setwise("power", "--effect-size", 0)
 

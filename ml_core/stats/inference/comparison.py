@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,14 @@ class Moments:
         with np.errstate(invalid="ignore"):
             mean = values.sum(axis=-1, where=present) / n
         squares = np.square(values - mean[..., None]).sum(axis=-1, where=present)
-        return cls(n, mean, squares * (squares > n * (ROUNDING * mean) ** 2))
+        varies = squares > n * (ROUNDING * mean) ** 2
+        return cls(n, mean, np.where(varies, squares, 0.0))
+
+
+def differences(a: Values, b: Values) -> Values:
+    """a minus b, and exactly zero where they differ only by rounding."""
+    gap = a - b
+    return np.where(abs(gap) <= ROUNDING * np.maximum(abs(a), abs(b)), 0.0, gap)
 
 
 def standard_error(groups: Sequence[Moments], *, pooled: bool = False) -> tuple[Values, Values]:
@@ -54,20 +61,36 @@ class TTest(NamedTuple):
     difference: Values
     error: Values
     df: Values
-    p_value: Values  # NaN where a group has under two people, or neither a nor b varies
-    pooled_variance: Values  # of a and b: the square of what Cohen's d divides by
+    p_value: Values  # NaN where a sample has under two people, or nothing varies
+    variance: Values  # the square of what the effect size divides by
 
 
-def t_test(a: Moments, b: Moments, *baseline: Moments, slides: bool = False) -> TTest:
-    """Of a minus b, less the mean of an independent baseline. Reports and simulated studies share it."""
-    groups = [a, b, *baseline]
-    difference = a.mean - b.mean - sum(group.mean for group in baseline)
-    difference = np.where(abs(difference) <= ROUNDING * np.maximum(abs(a.mean), abs(b.mean)), 0.0, difference)
-    error, df = standard_error(groups, pooled=slides and not baseline)
-    testable = (a.squares + b.squares > 0) & np.all([group.n > 1 for group in groups], axis=0)
+def t_test(a: Values, b: Values, *, paired: bool = False, minus: Values | None = None, slides: bool = False) -> TTest:
+    """Of a minus b, less the mean of the independent sample `minus`. Reports and simulated studies share it.
+
+    People lie along the last axis. Other axes are kept, so many studies are tested at once.
+    """
+    if paired:
+        compared = [Moments.of(differences(a, b))]
+        difference = compared[0].mean
+        scale = Moments.of(a).mean
+    else:
+        compared = [Moments.of(a), Moments.of(b)]
+        difference = compared[0].mean - compared[1].mean
+        scale = np.maximum(abs(compared[0].mean), abs(compared[1].mean))
+    samples = list(compared)
+    if minus is not None:
+        samples.append(Moments.of(minus))
+        difference = difference - samples[-1].mean
+    difference = np.where(abs(difference) <= ROUNDING * abs(scale), 0.0, difference)
+
+    error, df = standard_error(samples, pooled=len(samples) == 1 or (slides and minus is None))
+    squares = np.sum([sample.squares for sample in compared], axis=0)
+    divisor = sum(sample.n if slides else sample.n - 1 for sample in compared)
+    testable = (squares > 0) & np.all([sample.n > 1 for sample in samples], axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         p_value = np.where(testable, two_sided_p(difference / error, df), np.nan)
-        return TTest(difference, error, df, p_value, (a.squares + b.squares) / (a.n + b.n - (0 if slides else 2)))
+        return TTest(difference, error, df, p_value, squares / divisor)
 
 
 @dataclass(frozen=True)
@@ -82,7 +105,8 @@ class Estimate:
 
 def estimate(values: ArrayLike, *, minus: ArrayLike | None = None, slides: bool = False) -> Estimate:
     """The mean of one value a person, less the mean of the independent sample `minus`. NaN is a missing value."""
-    own, *other = groups = [_sample(each) for each in (values, minus) if each is not None]
+    groups = [Moments.of(_checked(each)) for each in (values, minus) if each is not None]
+    own, *other = groups
     fewest = min(group.n for group in groups)
     if fewest == 0:
         return Estimate(0)
@@ -93,52 +117,68 @@ def estimate(values: ArrayLike, *, minus: ArrayLike | None = None, slides: bool 
         margin = 1.96 * math.sqrt(sum(group.squares / group.n**2 for group in groups))
     else:
         error, df = standard_error(groups)
-        margin = float(error and error * stdtrit(df, 0.975))
-    return Estimate(int(own.n), mean, math.sqrt(own.squares / (own.n - (not slides))), margin)
+        margin = float(error * stdtrit(df, 0.975)) if error else 0.0
+    divisor = own.n if slides else own.n - 1
+    return Estimate(int(own.n), mean, math.sqrt(own.squares / divisor), margin)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Group a against group b, with 95% intervals. Where there is no test, `note` says why and its figures are None."""
+    """a against b, with 95% intervals. Where there is no test, `note` says why and its figures are None."""
 
     a: Estimate
     b: Estimate
+    test: Literal["welch", "student", "paired"]
     note: str = ""
     difference: float | None = None
     interval: tuple[float, float] | None = None
     t: float | None = None
     df: float | None = None
     p_value: float | None = None
-    effect_size: float | None = None
+    effect_size: float | None = None  # Cohen's d or, of a paired test, d_z
     effect_interval: tuple[float, float] | None = None
+
+    @property
+    def paired(self) -> bool:
+        return self.test == "paired"
 
 
 def compare(
-    a: ArrayLike, b: ArrayLike, *, slides: bool = False, baselines: tuple[ArrayLike, ArrayLike] | None = None
+    a: ArrayLike, b: ArrayLike, *, paired: bool = False, minus: ArrayLike | None = None, slides: bool = False
 ) -> Comparison:
     """Welch's two-sided test and Cohen's d of a minus b, on one value a person. NaN is a missing value.
 
-    `slides` gives Student's test, and standard deviations with divisor N. `baselines` are two scores of one further
-    group of people, whose means are subtracted from a and from b, and whose error is added to the test's.
+    With `paired`, a and b are of the same people in the same order. Those who have both values get the paired t test,
+    and the effect size is d_z: the mean of their differences over the standard deviation of the differences.
+    `minus` is of further people. Its mean is subtracted from the difference, and its error is added to the test's.
+    `slides` gives Student's test in place of Welch's, and standard deviations with divisor N.
 
     >>> round(compare([0.8, 0.9, 0.7, 0.8], [0.6, 0.7, 0.6, 0.5]).p_value, 4)
     0.0134
+    >>> round(compare([0.8, 0.9, 0.7, 0.8], [0.6, 0.7, 0.6, 0.5], paired=True).p_value, 4)
+    0.0163
     """
-    under_a, under_b = baselines or (None, None)
-    means = estimate(a, minus=under_a, slides=slides), estimate(b, minus=under_b, slides=slides)
-    groups = [_sample(a), _sample(b), *([_sample(np.subtract(*baselines))] if baselines else [])]
-    fewest = min(group.n for group in groups)
+    a, b = _checked(a), _checked(b)
+    minus = None if minus is None else _checked(minus)
+    test: Literal["welch", "student", "paired"] = "student" if slides and minus is None else "welch"
+    if paired:
+        test = "paired"
+        a, b = _complete_pairs(a, b)
+    means = estimate(a, slides=slides), estimate(b, slides=slides)
+    fewest = min(int(Moments.of(each).n) for each in (a, b, minus) if each is not None)
     if fewest == 0:
-        return Comparison(*means, "a group without values")
-    difference, error, df, p_value, variance = map(float, t_test(*groups, slides=slides))
+        return Comparison(*means, test, "a group without values")
+    difference, error, df, p_value, variance = map(float, t_test(a, b, paired=paired, minus=minus, slides=slides))
     if math.isnan(p_value):
-        note = "a group of one person" if fewest == 1 else "no variation within either group"
-        return Comparison(*means, note, difference)
+        return Comparison(*means, test, _why_untestable(fewest, paired=paired), difference)
 
-    margin, t, sd = float(error * stdtrit(df, 0.975)), difference / error, math.sqrt(variance)
+    margin = float(error * stdtrit(df, 0.975))
+    t = difference / error
+    sd = math.sqrt(variance)
     low, high = _noncentrality_interval(t, df)
     return Comparison(
         *means,
+        test,
         difference=difference,
         interval=(difference - margin, difference + margin),
         t=t,
@@ -168,8 +208,21 @@ def _noncentrality_interval(t: float, df: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _sample(values: ArrayLike) -> Moments:
+def _complete_pairs(a: Values, b: Values) -> tuple[Values, Values]:
+    if len(a) != len(b):
+        raise InputError(f"Paired samples have {len(a)} and {len(b)} values. Give one of each for every person.")
+    complete = ~np.isnan(a) & ~np.isnan(b)
+    return a[complete], b[complete]
+
+
+def _why_untestable(fewest: int, *, paired: bool) -> str:
+    if fewest == 1:
+        return "only one person with both conditions" if paired else "a group of one person"
+    return "no variation in people's differences" if paired else "no variation within either group"
+
+
+def _checked(values: ArrayLike) -> Values:
     values = np.asarray(values, dtype=float)
     if values.ndim != 1 or np.isinf(values).any():
         raise InputError("A group is a flat list with one finite value a person. Average each person's trials first.")
-    return Moments.of(values)
+    return values

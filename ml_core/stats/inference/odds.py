@@ -18,7 +18,9 @@ class OddsRatio:
 
 
 def odds_ratio(correct: Values, in_a: Mask, *, person: Integers, item: Integers | None = None) -> OddsRatio | None:
-    """Of group a against the rest, with errors clustered by person and, where they are known, by item.
+    """Of the trials in a against the rest, with errors clustered by person and, where they are known, by item.
+
+    A person may have trials on both sides. Their cluster then spans both, which pairs them.
 
     With one binary regressor the fit and each trial's influence on it have closed forms. The two-way variance
     (Cameron, Gelbach and Miller, 2011) can come out too small or negative when everyone sees the same items, so the
@@ -28,7 +30,8 @@ def odds_ratio(correct: Values, in_a: Mask, *, person: Integers, item: Integers 
     sides = [~in_a, in_a]
     if any(len(pd.unique(person[side])) < 2 or np.ptp(correct[side]) == 0 for side in sides):
         return None
-    rates, counts = np.array([correct[side].mean() for side in sides]), np.array([side.sum() for side in sides])
+    rates = np.array([correct[side].mean() for side in sides])
+    counts = np.array([side.sum() for side in sides])
     weights = np.array([-1, 1]) / (counts * rates * (1 - rates))
     influence = (correct - rates[in_a.astype(int)]) * weights[in_a.astype(int)]
 
@@ -36,7 +39,8 @@ def odds_ratio(correct: Values, in_a: Mask, *, person: Integers, item: Integers 
     if item is not None and np.ptp(item) > 0:
         by_item, items = _clustered(influence, item)
         by_both, _ = _clustered(influence, pd.factorize(person * (item.max() + 1) + item)[0])
-        variance, clusters = max(variance, by_item, variance + by_item - by_both), min(clusters, items)
+        variance = max(variance, by_item, variance + by_item - by_both)
+        clusters = min(clusters, items)
     if variance < 1e-20:
         return None
     slope, error = logit(rates[1]) - logit(rates[0]), np.sqrt(variance)

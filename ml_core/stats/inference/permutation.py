@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal
 
 import numpy as np
@@ -37,8 +37,31 @@ def permutation_p(a: Values, b: Values, rng: np.random.Generator) -> float | Non
     return float(((_separation(sums, squares, n, total) >= observed).sum() + 1) / (len(sums) + 1))
 
 
+def sign_flip_p(differences: Values, rng: np.random.Generator) -> float | None:
+    """The two-sided p-value of the paired t when each person's two values may be swapped; None below two people.
+
+    Flipping signs leaves the sum of squares alone, so t orders the arrangements as their sum does.
+    """
+    differences = differences[~np.isnan(differences)]
+    if len(differences) < 2:
+        return None
+    sizes = abs(differences[differences != 0])
+    observed = abs(differences.sum()) - TIE * sizes.sum()
+    if len(sizes) <= math.log2(RESAMPLES):
+        signs = np.array(list(product([-1, 1], repeat=len(sizes))))
+        return float(np.mean(abs(signs @ sizes) >= observed))
+    # Many people share a value, so it is enough to draw how many of each are positive.
+    levels, counts = np.unique(sizes, return_counts=True)
+    sums = [
+        (2 * rng.binomial(counts, 0.5, (draws, len(levels))) - counts) @ levels
+        for draws in _batches(len(differences), len(levels))
+    ]
+    extreme = abs(np.concatenate(sums)) >= observed
+    return float((extreme.sum() + 1) / (len(extreme) + 1))
+
+
 def attrition_p(randomised: ArrayLike, lost: ArrayLike, rng: np.random.Generator) -> float | None:
-    """Whether conditions lose people at different rates: Pearson's statistic, under reassignment of the losses.
+    """Whether groups lose people at different rates: Pearson's statistic, under reassignment of the losses.
 
     Unlike the chi-squared approximation, it holds for the few losses of a small study. None if there is no contrast.
     """
@@ -52,18 +75,24 @@ def attrition_p(randomised: ArrayLike, lost: ArrayLike, rng: np.random.Generator
 
 
 def _resampled_sums(values: Values, n: int, rng: np.random.Generator) -> Iterator[Values]:
-    """The sum and the sum of squares of `n` values drawn without replacement, for one block of draws at a time.
+    """The sum and the sum of squares of `n` values drawn without replacement, for one batch of draws at a time.
 
     Many people share a value, so it is enough to draw how many of each value there are.
     """
     levels, counts = np.unique(values, return_counts=True)
-    resamples = RESAMPLES if len(values) <= LARGE_SAMPLE else LARGE_SAMPLE_RESAMPLES
     # The two methods draw from the same distribution. One costs by the distinct value, and the other by the person.
     method: Literal["marginals", "count"] = "marginals" if 20 * len(levels) < len(values) else "count"
-    block = max(1, 250_000 // len(levels))
-    for done in range(0, resamples, block):
-        drawn = rng.multivariate_hypergeometric(counts, n, min(block, resamples - done), method)
+    for draws in _batches(len(values), len(levels)):
+        drawn = rng.multivariate_hypergeometric(counts, n, draws, method)
         yield np.array([(drawn * levels).sum(axis=1), (drawn * levels**2).sum(axis=1)])
+
+
+def _batches(people: int, levels: int) -> Iterator[int]:
+    """The numbers of draws to make at a time, so that memory stays bounded."""
+    resamples = RESAMPLES if people <= LARGE_SAMPLE else LARGE_SAMPLE_RESAMPLES
+    batch = max(1, 250_000 // levels)
+    for done in range(0, resamples, batch):
+        yield min(batch, resamples - done)
 
 
 def _separation(sums: Values, squares: Values, n: int, total: int) -> Values:

@@ -1,4 +1,7 @@
-"""Power and sample size of the two-sided t test on two equal groups, from the noncentral t distribution."""
+"""Power and sample size of the two-sided t test, from the noncentral t distribution.
+
+The test is on two equal groups or, with `paired`, on one group that has both conditions. The effect size is then d_z.
+"""
 
 import math
 from bisect import bisect_left
@@ -12,7 +15,9 @@ from ml_core.errors import InputError
 LARGE = 1e7
 
 
-def power_at(effect_size: float, per_group: int, *, significance: float = 0.05, tests: int = 1) -> float:
+def power_at(
+    effect_size: float, per_group: int, *, significance: float = 0.05, tests: int = 1, paired: bool = False
+) -> float:
     """The chance of finding an effect of Cohen's d = `effect_size`, in a Holm family of `tests` comparisons.
 
     The effect must pass Holm's first step, significance / tests. Other true effects in the family only add power.
@@ -23,14 +28,18 @@ def power_at(effect_size: float, per_group: int, *, significance: float = 0.05, 
     _check(effect_size, significance, tests)
     if per_group < 2:
         raise InputError(f"A group of {per_group} cannot be tested. Plan for at least 2 people a group.")
-    df, shift = 2.0 * per_group - 2, abs(effect_size) * math.sqrt(per_group / 2)
+    groups = 1 if paired else 2
+    df = groups * (per_group - 1.0)
+    shift = abs(effect_size) * math.sqrt(per_group / groups)
     critical = -stdtrit(df, significance / tests / 2)
     # Far out in its tail, where it is all but zero, the distribution function can come back as NaN.
     missed, wrong_way = np.nan_to_num(nctdtr(df, shift, [critical, -critical]))
     return float(1 - missed + wrong_way)
 
 
-def min_sample_size(effect_size: float, *, power: float = 0.8, significance: float = 0.05, tests: int = 1) -> float:
+def min_sample_size(
+    effect_size: float, *, power: float = 0.8, significance: float = 0.05, tests: int = 1, paired: bool = False
+) -> float:
     """N_min: the least whole number of people a group that gives `power`; infinity where there is no effect.
 
     >>> min_sample_size(0.87), min_sample_size(0.87, tests=18)
@@ -41,20 +50,25 @@ def min_sample_size(effect_size: float, *, power: float = 0.8, significance: flo
         raise InputError(f"The power is {power:g}. Give one between the significance level and 1, such as 0.8.")
     if effect_size**2 < 1e-300:
         return math.inf
-    normal = 2 * ((ndtri(power) - ndtri(significance / tests / 2)) / effect_size) ** 2
+    groups = 1 if paired else 2
+    normal = groups * ((ndtri(power) - ndtri(significance / tests / 2)) / effect_size) ** 2
     if normal > LARGE:
         return math.ceil(normal)
+
+    def reached(size: int) -> float:
+        return power_at(effect_size, size, significance=significance, tests=tests, paired=paired)
+
     sizes = range(2, int(normal) + 100)
-    return sizes[
-        bisect_left(sizes, power, key=lambda n: power_at(effect_size, n, significance=significance, tests=tests))
-    ]
+    return sizes[bisect_left(sizes, power, key=reached)]
 
 
-def detectable_effect(per_group: int, *, power: float = 0.8, significance: float = 0.05, tests: int = 1) -> float:
+def detectable_effect(
+    per_group: int, *, power: float = 0.8, significance: float = 0.05, tests: int = 1, paired: bool = False
+) -> float:
     """The least Cohen's d, in hundredths, that `per_group` people a group find with `power`."""
 
     def reached(hundredths: int) -> float:
-        return power_at(hundredths / 100, per_group, significance=significance, tests=tests)
+        return power_at(hundredths / 100, per_group, significance=significance, tests=tests, paired=paired)
 
     return bisect_left(range(100_000), power, key=reached) / 100
 

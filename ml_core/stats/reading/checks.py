@@ -82,6 +82,22 @@ def check_rating(table: Table, values: pd.Series) -> None:
     _refuse_code(table, str(values.name), values.isin(codes))
 
 
+def check_surveys(table: Table, surveys: pd.DataFrame, trials: pd.DataFrame) -> None:
+    """A rating that matched no trials, or two for the same trials, would be passed over in silence."""
+    for _, ratings in surveys.groupby("question"):
+        check_rating(table, ratings.value)
+    repeated = surveys[surveys.duplicated(["person", "block", "condition", "question"])]
+    problems = [f"row {row}: repeats an earlier {name} rating. Remove one." for row, name in repeated.question.items()]
+    for column in ("block", "condition"):
+        named = surveys[column][surveys[column] != ""]
+        strangers = named[~named.isin(trials[column].cat.categories)].drop_duplicates()
+        problems += [
+            f'row {row}: no trial has the {column} "{name}". Spell it as the trials do, or move this file away.'
+            for row, name in strangers.items()
+        ]
+    refuse_problems(table.place, problems)
+
+
 def _refuse_code(table: Table, column: str, coded: pd.Series) -> None:
     if coded.any():
         raise InputError(

@@ -48,6 +48,16 @@ class Names:
             _check_sets(table.place, restored)
         return restored
 
+    def respell(self, cells: pd.Series) -> pd.Series:
+        """A column that may hold other text too, with those cells restored that can only be one of these names."""
+        originals = _by_value(self.names)
+
+        def original(cell: str) -> str:
+            candidates = originals.get(_value(cell), [])
+            return candidates[0] if len(candidates) == 1 else cell
+
+        return map_cells(map_cells(cells, unguard_cell), original)
+
     def _spelt_alike(self, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
         """Each word in its commonest spelling, where others differ from that only in case or spacing."""
 

@@ -1,4 +1,4 @@
-"""Reading an export, or another platform's file: trials.csv, and the participants.csv beside it."""
+"""Reading an export, or another platform's file: trials.csv, and the participants.csv and surveys.csv beside it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,18 +9,19 @@ import pandas as pd
 
 from ml_core.data.tables import Table, map_cells, read_table
 from ml_core.errors import InputError, refuse_problems
-from ml_core.stats.measures import Values
+from ml_core.stats.facts import RATINGS
+from ml_core.stats.measures import Integers, Values
 from ml_core.stats.reading import checks
 from ml_core.stats.reading.names import BLANKS, CLASS_COLUMNS, CONDITION_COLUMNS, Names
 from ml_core.stats.reading.splits import split_cells
 from ml_core.writing import unguard_cell
 
-MAX_CONDITIONS = 50
-RATINGS = ("trust", "confidence", "utility")
+EVERYONE = "all"  # the group of people who have several conditions, where the files name none
+FACTOR = "factor_"
 
 _YES_NO = ("correct", "practice", "deferred", "advice_requested", "simulated", "excluded")
 _NUMBERS = (*RATINGS, "ms", "initial_ms", "seconds", "checks_failed")
-_TEXT = ("participant", "item", "version", "status")
+_TEXT = ("participant", "item", "version", "status", "block")
 _FOR_CHECKS = ("trial", "entropy")
 _OPTIONAL_TEXT = ("difficulty", "flags")
 _KNOWN = (*CLASS_COLUMNS, *CONDITION_COLUMNS, *_TEXT, *_OPTIONAL_TEXT, *_YES_NO, *_NUMBERS, *_FOR_CHECKS)
@@ -32,8 +33,12 @@ class Records:
     """Known columns only. Text is categorical, and everything else is a float that is NaN where it was blank."""
 
     trials: pd.DataFrame  # without practice; `person` is a row of `people`, and `cell` names its part of a split
-    people: pd.DataFrame  # everyone who was randomised
-    conditions: list[str]  # in order of appearance
+    people: pd.DataFrame  # everyone who was randomised, with their `group`
+    surveys: pd.DataFrame  # the ratings in surveys.csv: person, block, condition, question and value
+    conditions: list[str]  # as declared, or else in order of appearance
+    groups: list[str]
+    factors: dict[str, dict[str, float]]  # for each factor that is a number, its value in the conditions that have one
+    within: bool  # whether anybody has trials in several conditions
     has_roster: bool  # whether there was a participants.csv
     simulated: bool | None  # None where the files do not say
     version: str | None
@@ -47,46 +52,158 @@ def read_records(
 
     Where the study's `classes` and `conditions` are given, the files may hold no others.
     """
-    table = _read(path, split_by, "correct")
-    beside = path.with_name("participants.csv")
-    roster = _read(beside, split_by) if beside.is_file() and not beside.samefile(path) else None
+    table = _read(path, split_by, "condition", "correct")
+    refuse_problems(table.place, table.blanks("condition"))
+    roster = _read_roster(path, split_by)
     tables = [table, roster] if roster else [table]
     version, simulated = _only_version(tables), _only_kind(tables)
 
-    names = Names(CLASS_COLUMNS, classes), Names(CONDITION_COLUMNS, conditions)
+    class_names, condition_names = Names(CLASS_COLUMNS, classes), Names(CONDITION_COLUMNS, conditions)
     checks.check_not_repeated(table)
-    trials = _typed(table, names)
-    for kind in names:
-        kind.check_merged(table.place, trials)
+    trials = _typed(table, [class_names, condition_names])
+    class_names.check_merged(table.place, trials)
+    condition_names.check_merged(table.place, trials)
     checks.check_correct(table.place, trials)
-    people = _roster(roster, names) if roster else trials.drop_duplicates("participant")[["participant", "condition"]]
-    seen = people.condition.unique().tolist()
-    if len(seen) > MAX_CONDITIONS:
-        raise InputError(f"{table.place}: has {len(seen):,} conditions; the limit is {MAX_CONDITIONS}. Use fewer.")
-    people = people.astype({"participant": str, "condition": str}).sort_values("participant")
-    trials["person"] = pd.Index(people.participant).get_indexer(trials.participant.cat.categories)[
-        trials.participant.cat.codes
-    ]
-    _check_people(table.place, trials, people, has_roster=bool(roster))
+    if "block" not in trials:
+        trials["block"] = pd.Series("", trials.index, dtype="category")
+
+    people = _people(trials, roster, class_names, condition_names)
+    appearing_groups = people.group.unique().tolist()
+    people = people.sort_values("participant")
+    trials["person"] = _positions(table.place, trials.participant, people)
+    assigned = trials[["participant", "condition", "person"]].drop_duplicates()
+    if roster and "group" not in roster.rows and "condition" in roster.rows:
+        _check_one_condition_each(table.place, assigned, people)
     if split_by:
         about_people = roster.rows.loc[people.index] if roster else pd.DataFrame()
         trials["cell"] = split_cells(table, about_people, trials.person.to_numpy(), split_by)
 
     counted = trials.practice != 1 if "practice" in trials else np.ones(len(trials), dtype=bool)
     scored = trials.correct.notna()
-    unscored = int((counted & ~scored).sum())
+    kept = trials[counted & scored]
+    if _groups_are_conditions(assigned, people):
+        all_conditions = list(conditions or appearing_groups)
+        groups = list(dict.fromkeys([*all_conditions, *appearing_groups]))
+    else:
+        all_conditions = list(conditions or kept.condition.unique())
+        groups = sorted(appearing_groups)
     return Records(
-        trials[counted & scored], people.reset_index(drop=True), seen, bool(roster), simulated, version, unscored
+        trials=kept,
+        people=people.reset_index(drop=True),
+        surveys=_read_surveys(path, trials, people, condition_names),
+        conditions=all_conditions,
+        groups=groups,
+        factors=_numeric_factors(table, trials.condition),
+        within=bool(kept[["person", "condition"]].drop_duplicates().person.duplicated().any()),
+        has_roster=bool(roster),
+        simulated=simulated,
+        version=version,
+        unscored=int((counted & ~scored).sum()),
     )
 
 
-def _read(path: Path, split_by: Sequence[str], *required: str) -> Table:
-    table = read_table(path, expect=[*split_by, *_KNOWN], compact=True, allow_empty=True)
-    table.require("participant", "condition", *required)
-    refuse_problems(table.place, table.blanks("participant") + table.blanks("condition"))
+def _read(path: Path, expected: Sequence[str], *required: str) -> Table:
+    table = read_table(path, expect=[*expected, *_KNOWN], compact=True, allow_empty=True)
+    table.require("participant", *required)
+    refuse_problems(table.place, table.blanks("participant"))
     for column in sorted({"participant", "item"} & {*table.rows}):
         checks.check_ids(table, column)
     return table
+
+
+def _beside(path: Path, name: str) -> Path | None:
+    other = path.with_name(name)
+    return other if other.is_file() and not other.samefile(path) else None
+
+
+def _read_roster(trials_csv: Path, split_by: Sequence[str]) -> Table | None:
+    path = _beside(trials_csv, "participants.csv")
+    if not path:
+        return None
+    roster = _read(path, [*split_by, "group"])
+    refuse_problems(roster.place, roster.repeats("participant"))
+    return roster
+
+
+def _people(trials: pd.DataFrame, roster: Table | None, class_names: Names, condition_names: Names) -> pd.DataFrame:
+    """A row for each person, with their group: the one that the roster names, or else their only condition."""
+    people = _typed(roster, [class_names]) if roster else trials[["participant"]].drop_duplicates()
+    people = people.astype({"participant": str})
+
+    if roster and {"condition", "group"} & {*roster.rows}:
+        # `group` comes second because other tools use that heading for other things, such as a cohort.
+        column = "condition" if "condition" in roster.rows else "group"
+        refuse_problems(roster.place, roster.blanks(column))
+        if "group" in roster.rows:
+            groups = condition_names.respell(roster.rows[column])
+        else:
+            groups = condition_names.restore(roster)[column]
+        return people.assign(group=groups.astype(str))
+    assigned = trials[["participant", "condition"]].drop_duplicates().astype(str).set_index("participant").condition
+    if assigned.index.has_duplicates:
+        return people.assign(group=EVERYONE)
+    return people.assign(group=people.participant.map(assigned).fillna("no trials"))
+
+
+def _positions(place: str, participants: pd.Series, people: pd.DataFrame) -> Integers:
+    """Each participant's row of `people`."""
+    positions = pd.Index(people.participant).get_indexer(participants.cat.categories)[participants.cat.codes]
+    strangers = participants[positions < 0].drop_duplicates()
+    refuse_problems(
+        place,
+        [
+            f'row {row}: "{name}" is not in participants.csv. Add them, or move that file away.'
+            for row, name in strangers.items()
+        ],
+    )
+    return positions
+
+
+def _groups_are_conditions(assigned: pd.DataFrame, people: pd.DataFrame) -> bool:
+    return bool((people.group.to_numpy()[assigned.person] == assigned.condition.to_numpy()).all())
+
+
+def _check_one_condition_each(place: str, assigned: pd.DataFrame, people: pd.DataFrame) -> None:
+    """A roster that puts people into the trials' conditions describes a between-person study."""
+    assigned = assigned.astype({"condition": str}).assign(given=people.group.to_numpy()[assigned.person])
+    elsewhere = assigned[assigned.given.isin(assigned.condition) & (assigned.given != assigned.condition)]
+    refuse_problems(
+        place,
+        [
+            f'row {row}: "{name}" is in the condition "{condition}" here and "{given}" in participants.csv. Give each '
+            "person an id of their own or, if people had several conditions, add a group column to participants.csv."
+            for row, name, condition, _, given in elsewhere.itertuples()
+        ],
+    )
+
+
+def _read_surveys(trials_csv: Path, trials: pd.DataFrame, people: pd.DataFrame, condition_names: Names) -> pd.DataFrame:
+    """The ratings that were asked once. A blank condition marks a rating of a block as a whole."""
+    path = _beside(trials_csv, "surveys.csv")
+    if not path:
+        return pd.DataFrame(columns=["person", "block", "condition", "question", "value"])
+    table = _read(path, ["question", "value"], "block", "condition", "question", "value")
+    table = table.with_rows(table.rows[table.rows.question.isin(RATINGS)])
+    text = {name: map_cells(table.rows[name], unguard_cell) for name in ("participant", "block", "question")}
+    surveys = pd.DataFrame(text).assign(condition=condition_names.respell(table.rows.condition))
+    surveys["person"] = _positions(table.place, surveys.pop("participant"), people)
+    surveys["value"] = _numbers(table, "value")
+    surveys = surveys.astype({"block": str, "condition": str, "question": str}).dropna(subset="value")
+    checks.check_surveys(table, surveys, trials)
+    return surveys
+
+
+def _numeric_factors(table: Table, condition: pd.Series) -> dict[str, dict[str, float]]:
+    factors = {}
+    for column in table.rows:
+        if not column.startswith(FACTOR):
+            continue
+        cells = pd.DataFrame({"condition": condition, "level": table.rows[column]}).drop_duplicates().astype(str)
+        cells = cells[cells.level != ""]
+        levels = pd.to_numeric(cells.level.map(unguard_cell), errors="coerce")
+        if cells.condition.is_unique and np.isfinite(levels).all():
+            factors[column.removeprefix(FACTOR)] = dict(zip(cells.condition, levels, strict=True))
+    return factors
 
 
 def _typed(table: Table, names: Sequence[Names]) -> pd.DataFrame:
@@ -119,11 +236,6 @@ def _yes_no(table: Table, column: str) -> Values:
     return np.array([_TRUTH.get(name, np.nan) for name in cells.cat.categories])[cells.cat.codes]
 
 
-def _roster(table: Table, names: Sequence[Names]) -> pd.DataFrame:
-    refuse_problems(table.place, table.repeats("participant"))
-    return _typed(table, names)
-
-
 def _only_version(tables: list[Table]) -> str | None:
     found = {cell for table in tables if "version" in table.rows for cell in table.rows.version.unique()} - {""}
     if len(found) > 1:
@@ -143,18 +255,3 @@ def _only_kind(tables: list[Table]) -> bool | None:
             "are never pooled. Report on each kind's own export."
         )
     return next(iter(found), None)
-
-
-def _check_people(place: str, trials: pd.DataFrame, people: pd.DataFrame, *, has_roster: bool) -> None:
-    seen = trials[["participant", "condition", "person"]].drop_duplicates()
-    elsewhere = "in participants.csv" if has_roster else "in an earlier row"
-    problems, given = [], people.condition.tolist()
-    for row, name, condition, person in seen.itertuples():
-        if person < 0:
-            problems.append(f'row {row}: "{name}" is not in participants.csv. Add them, or move that file away.')
-        elif condition != given[person]:
-            problems.append(
-                f'row {row}: "{name}" is in the condition "{condition}" here and "{given[person]}" {elsewhere}. The '
-                "tests compare separate groups: give each person one condition and an id of their own."
-            )
-    refuse_problems(place, problems)

@@ -1,6 +1,5 @@
 """Who is analysed: the flow of participants from randomisation to the analysis."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +20,7 @@ class Sample:
     finished: Mask
     eligible: Mask  # finished with trials to analyse: the sample without exclusions
     analysed: Mask
-    flow: pd.DataFrame  # a row a stage and a column a condition; a person is counted under one reason only
+    flow: pd.DataFrame  # a row a stage and a column a group; a person is counted under one reason only
     unknown_statuses: list[str]  # these count as not finished
 
     @property
@@ -29,7 +28,7 @@ class Sample:
         return int((self.eligible & ~self.analysed).sum())
 
 
-def select_sample(records: Records, conditions: Sequence[str], rules: Exclusions) -> Sample:
+def select_sample(records: Records, rules: Exclusions) -> Sample:
     people = records.people
     status = people.status.astype(str).str.casefold() if "status" in people else pd.Series("finished", people.index)
     finished = (status == "finished").to_numpy()
@@ -46,8 +45,9 @@ def select_sample(records: Records, conditions: Sequence[str], rules: Exclusions
         analysed = analysed & ~applies
     stages["Analysed"] = analysed
     unknown = sorted(set(status) - {"finished", *_UNFINISHED})
-    counts = {name: [int(stage[people.condition == name].sum()) for stage in stages.values()] for name in conditions}
-    return Sample(finished, eligible, analysed, pd.DataFrame(counts, index=list(stages)), unknown)
+    by_group = pd.DataFrame(stages).groupby(people.group.to_numpy()).sum()
+    flow = by_group.reindex(records.groups, fill_value=0).T
+    return Sample(finished, eligible, analysed, flow, unknown)
 
 
 def _exclusions(people: pd.DataFrame, rules: Exclusions) -> dict[str, Mask]:

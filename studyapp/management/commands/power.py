@@ -28,7 +28,8 @@ class Command(SetwiseCommand):
         parser.add_argument("name", nargs="?", metavar="NAME", help="a study, whose plan and pay are then used")
         parser.add_argument("--power", type=share, default=0.8, help="the chance of finding the effect (default: 0.8)")
         effect = parser.add_argument_group("for an effect size")
-        effect.add_argument("--effect-size", type=float, metavar="D", help="Cohen's d")
+        effect.add_argument("--effect-size", type=float, metavar="D", help="Cohen's d or, with --paired, dz")
+        effect.add_argument("--paired", action="store_true", help="the same people have both conditions")
         effect.add_argument(
             "--tests", type=positive, metavar="N", help="in the Holm family (default: the study's, or 1)"
         )
@@ -49,6 +50,8 @@ class Command(SetwiseCommand):
             version = study_named(name).newest
         if options["effect_size"] is not None:
             self._for_effect(version, options)
+        elif options["paired"]:
+            raise InputError("--paired goes with --effect-size. A simulation takes its tests from the study.")
         elif version:
             self._by_simulation(version, options)
         else:
@@ -61,16 +64,22 @@ class Command(SetwiseCommand):
         design = frozen(version.pk).design if version else None
         tests = options["tests"] or (family_size(design) if design else 1)
         significance = options["significance"] or (design.analysis.significance if design else 0.05)
-        size = size_for_effect(options["effect_size"], power=options["power"], significance=significance, tests=tests)
-        needed = size.per_condition
-        cost = f", costing {2 * needed * options['pay']:,} for two" if options["pay"] else ""
+        effect, power, paired = options["effect_size"], options["power"], options["paired"]
+        size = size_for_effect(effect, power=power, significance=significance, tests=tests, paired=paired)
+        needed, pay = size.per_condition, options["pay"]
+        if design:
+            people = what_it_takes(design, needed)
+        elif paired:
+            people = f"{needed:,}, each in both conditions" + (f", costing {needed * pay:,}" if pay else "")
+        else:
+            people = f"{needed:,} a condition" + (f", costing {2 * needed * pay:,} for two" if pay else "")
         self.say(
-            f"d = {options['effect_size']:g}, power {options['power']:g}, significance {significance:g}, tests: {tests}"
+            f"{'dz' if paired else 'd'} = {effect:g}, power {power:g}, significance {significance:g}, tests: {tests}"
         )
-        self.say(f"People needed: {what_it_takes(design, needed) if design else f'{needed:,} a condition{cost}'}.\n")
+        self.say(f"People needed: {people}.\n")
         self.say("  People  Power")
-        for people, power in size.curve:
-            self.say(f"{people:>8,}{power:>7.0%}  {'█' * round(BAR * power)}")
+        for count, reached in size.curve:
+            self.say(f"{count:>8,}{reached:>7.0%}  {'█' * round(BAR * reached)}")
 
     def _by_simulation(self, version: Version, options: dict[str, Any]) -> None:
         stated = {key: options[key] for key in ("power", "studies", "up_to", "skill", "reliance")}
@@ -85,4 +94,7 @@ class Command(SetwiseCommand):
             self.say(f"{comparison['name']:<{width + 7}}{curve}")
         self.say(f"\nFor power {options['power']:g}, after Holm's correction:")
         for comparison in found["comparisons"]:
-            self.say(f"{comparison['name']:<{width}}  d = {comparison['effect_size']:>5.2f}  {comparison['needs']}")
+            symbol = "dz" if comparison["paired"] else "d"
+            self.say(
+                f"{comparison['name']:<{width}}  {symbol} = {comparison['effect_size']:>5.2f}  {comparison['needs']}"
+            )

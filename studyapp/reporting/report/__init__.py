@@ -20,8 +20,8 @@ def write_report(
 ) -> None:
     """Write report.html, CSV files, tables/*.tex and figures/*.pdf into `out`.
 
-    participants.csv and study.json are read from beside `trials_csv` where they exist. `simulated` marks files that do
-    not say so themselves. Nothing is written unless the whole analysis succeeds.
+    participants.csv, surveys.csv and study.json are read from beside `trials_csv` where they exist. `simulated` marks
+    files that do not say so themselves. Nothing is written unless the whole analysis succeeds.
     """
     # A preregistration is written in the web process, which has no other need of matplotlib.
     from studyapp.reporting.report import files, outline, results

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from ml_core.errors import InputError
 from ml_core.options import read_text
+from ml_core.stats.layout import Layout
 from studyapp.design.definition import Design
 
 
@@ -55,6 +56,11 @@ class About(BaseModel):
     notes: list[str] = []
     design: Design
     build: Build = Build()
+
+    @property
+    def layout(self) -> Layout:
+        """As designed: one block, in which each participant has one condition."""
+        return Layout(dict.fromkeys(self.design.names, frozenset([""])), within=False)
 
 
 def read_about(path: Path) -> About | None:

@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from ml_core.writing import escape_latex, latex_table, write_csv
 from studyapp.reporting.report import sheets
 from studyapp.reporting.report.content import prose
-from studyapp.reporting.report.content.blocks import Block, Figure, Section, Table
+from studyapp.reporting.report.content.blocks import Element, Figure, Section, Table
 from studyapp.reporting.report.content.wording import sentences
 from studyapp.reporting.report.results import Results
 
@@ -42,7 +42,7 @@ def write(results: Results, sections: Sequence[Section], out: Path) -> None:
     (out / "report.html").write_text(page, encoding="utf-8")
 
 
-def _paragraphs(block: Block) -> list[str]:
+def _paragraphs(block: Element) -> list[str]:
     """The method's tables hold whole sentences, which a paper's columns are too narrow for."""
     if isinstance(block, Table):
         rows = [
@@ -56,8 +56,9 @@ def _latex(table: Table, headlines: Sequence[str]) -> str:
     floats = []
     for start in range(0, len(table.rows), LATEX_ROWS):
         part = replace(table, rows=table.rows[start : start + LATEX_ROWS])
-        caption = sentences(f"{table.title}{', continued' * bool(start)}.", *headlines, table.note)
-        grid, figures = pd.DataFrame(part.grouped_rows(), columns=table.header), len(table.header) - table.text_columns
+        caption = sentences(f"{table.title}, continued." if start else f"{table.title}.", *headlines, table.note)
+        grid = pd.DataFrame(part.grouped_rows(), columns=table.header)
+        figures = len(table.header) - table.text_columns
         floats.append(latex_table(grid, caption, label="" if start else table.name, figures=figures))
     return LATEX_MARK + "\n".join(floats)
 

@@ -4,7 +4,7 @@ from ml_core.stats.set_sizes import accuracy_by_set_size
 from studyapp.reporting.report.content import commentary, figures, method, prose
 from studyapp.reporting.report.content import comparison_tables as compared
 from studyapp.reporting.report.content import condition_tables as described
-from studyapp.reporting.report.content.blocks import Block, Points, Section, section
+from studyapp.reporting.report.content.blocks import Element, Points, Section, section
 from studyapp.reporting.report.content.wording import sentences
 from studyapp.reporting.report.results import Results
 
@@ -24,10 +24,18 @@ def sections(results: Results) -> list[Section]:
     return [each for each in opening + rest if each.blocks]
 
 
-def _method(results: Results) -> list[Block]:
+def _method(results: Results) -> list[Element]:
     about, analysis = results.about, results.analysis
     tests = sum(each.p_holm is not None for each in analysis.primary)
-    statistics = method.statistics(analysis.plan, tests, method.PAST, deferral=bool(analysis.trials.deferring))
+    statistics = method.statistics(
+        analysis.plan,
+        tests,
+        method.PAST,
+        deferral=bool(analysis.trials.deferring),
+        within=analysis.within,
+        blocks=analysis.trials.layout.repeats_conditions,
+        every_pair=analysis.every_pair,
+    )
     if not about:
         return [
             sentences(f"{results.source} came without a study.json, so its design and plan are unknown.", statistics)
@@ -46,7 +54,8 @@ def _results(results: Results) -> list[Section]:
         section(
             "Results by condition",
             described.headline(results),
-            figures.people(results),
+            figures.people(results) if analysis.every_pair else figures.curves(results),
+            described.whole_blocks(results),
             lead=commentary.conditions(results),
         ),
         section(
@@ -76,13 +85,13 @@ def _results(results: Results) -> list[Section]:
         section(
             "The advice as it was seen",
             described.coverage(results),
-            figures.set_sizes(results, accuracy_by_set_size(analysis)),
+            figures.set_sizes(results, accuracy_by_set_size(analysis) if analysis.every_pair else []),
             lead=commentary.coverage(results),
         ),
         section("Splits", *(compared.split(results, number, cell) for number, cell in enumerate(cells, start=1))),
         section(
             "Appendix",
-            *(described.every_measure(results, subset) for subset in results.scopes if subset.stratum not in cells),
+            *(described.every_measure(results, scope) for scope in results.scopes if scope not in cells),
             described.definitions(results),
         ),
     ]

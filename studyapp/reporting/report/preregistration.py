@@ -8,18 +8,26 @@ import pandas as pd
 
 from ml_core.stats.inference.sample_size import detectable_effect
 from ml_core.stats.measures import MEASURES
-from ml_core.stats.plan import Primary
+from ml_core.stats.plan import Primary, compares_every_pair
 from ml_core.writing import escape_markdown, markdown_table
 from studyapp.reporting.report.about import About
 from studyapp.reporting.report.content import method
 from studyapp.reporting.report.content.blocks import Table
 from studyapp.reporting.report.content.wording import counted, sentences
 
+CHECKS = (
+    "As checks, primary comparisons will be repeated as permutation tests (except those of excess bias that rest on a "
+    "separate unaided group), and those of accuracy as logistic regressions with errors clustered by person and by "
+    "item. A comparison that cannot be tested, for want of people or of variation, will be reported and left out of "
+    "the correction."
+)
+
 
 def write_preregistration(about: dict[str, Any], path: Path) -> None:
     """`about` is the contents of study.json."""
     study = About.model_validate(about)
     design, plan = study.design, study.design.analysis
+    layout = study.layout
     family = design.primary_comparisons
     metrics = dict.fromkeys(each.metric for each in family)
     deferral = any(each.deferral_rate for each in study.build.diagnostics.conditions.values())
@@ -35,16 +43,22 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
         if family
         else ["There are none: the study is descriptive."],
         "Analysis": [
-            method.statistics(plan, len(family), method.FUTURE, deferral=deferral),
-            "As checks, primary comparisons will be repeated as permutation tests (except those of excess bias), and "
-            "those of accuracy as logistic regressions with errors clustered by person and by item. A comparison that "
-            "cannot be tested, for want of people or of variation, will be reported and left out of the correction.",
+            method.statistics(
+                plan,
+                len(family),
+                method.FUTURE,
+                deferral=deferral,
+                within=layout.within,
+                blocks=layout.repeats_conditions,
+                every_pair=compares_every_pair(len(design.names), within=layout.within),
+            ),
+            CHECKS if family else "",
         ],
         "Exclusions": [
             sentences(
                 "Only participants who finish will be analysed.",
                 method.exclusions(plan.exclude, method.FUTURE),
-                "Attrition will be reported by condition. If anyone is excluded, by rule or by the researcher, the "
+                "Attrition will be reported by group. If anyone is excluded, by rule or by the researcher, the "
                 "primary comparisons will be reported both with and without the exclusions.",
             )
         ],
@@ -84,11 +98,14 @@ def _row(primary: Primary, study: About) -> list[str]:
 
 def _sample_size(study: About, tests: int) -> str:
     size, level = study.design.recruitment.per_condition, study.design.analysis.significance
-    return sentences(
+    stopping = (
         f"Recruitment will stop when {counted(size, 'participant')} have finished in each condition; anyone who is "
-        "still working then may finish, and will be analysed.",
-        tests
-        and size > 1
-        and f"That gives 80% power for an effect of d = {detectable_effect(size, significance=level, tests=tests):.2f} "
-        "at the first step of Holm's correction.",
+        "still working then may finish, and will be analysed."
     )
+    if not tests or size < 2:
+        return stopping
+    effect = f"d = {detectable_effect(size, significance=level, tests=tests):.2f}"
+    if study.layout.within:
+        paired = detectable_effect(size, significance=level, tests=tests, paired=True)
+        effect = f"dz = {paired:.2f} within {size:,} people, or {effect} between two such groups,"
+    return f"{stopping} That gives 80% power for an effect of {effect} at the first step of Holm's correction."

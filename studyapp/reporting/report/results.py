@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ml_core.errors import InputError
 from ml_core.progress import Progress
-from ml_core.stats.analysis import Analysis, Finding
-from ml_core.stats.plan import AnalysisPlan
-from ml_core.stats.reading.facts import Facts
+from ml_core.stats.analysis import Analysis, ContrastResult
+from ml_core.stats.plan import EVERY_PAIR_BETWEEN, AnalysisPlan
+from ml_core.stats.reading.columns import TrialColumns
 from ml_core.stats.reading.records import Records, read_records
 from ml_core.stats.reading.sample import Sample, select_sample
 from ml_core.stats.trials import Subset
@@ -22,7 +23,7 @@ class Results:
     records: Records
     sample: Sample
     analysis: Analysis
-    findings: dict[tuple[str, str], list[Finding]]  # by pair
+    by_pair: dict[tuple[str, str], list[ContrastResult]]
     unexcluded: Analysis | None  # of everyone who finished, where anybody was excluded
     simulated: bool
 
@@ -31,22 +32,44 @@ class Results:
         return bool(self.about and self.about.state in ("open", "paused") and not self.simulated)
 
     @property
-    def scopes(self) -> list[Subset]:
-        """The subsets on which each condition is described."""
-        deferring = self.analysis.trials.deferring
-        by_deferral = [Subset(kept_by=deferring), Subset(deferred_by=deferring)] if deferring else []
-        return [Subset(), *by_deferral, *map(Subset, self.analysis.strata)]
+    def scopes(self) -> dict[str, Subset]:
+        """The subsets on which each condition is described, by their names in the files."""
+        trials = self.analysis.trials
+        subsets = [Subset()]
+        if trials.deferring:
+            subsets += [Subset(kept_by=trials.deferring), Subset(deferred_by=trials.deferring)]
+        subsets += map(Subset, self.analysis.strata)
+        scopes = {subset.name: subset for subset in subsets}
+        if trials.layout.repeats_conditions:
+            for block in trials.in_block:
+                scopes.setdefault(f"block = {block}", Subset(blocks=frozenset([block])))
+        return scopes
+
+    @cached_property
+    def tabulated(self) -> list[str]:
+        """The conditions that the page's tables show: of very many, only those that are compared."""
+        conditions = self.analysis.conditions
+        if len(conditions) <= EVERY_PAIR_BETWEEN:
+            return conditions
+        compared = {name for pair in self.analysis.pairs for name in pair}
+        return [name for name in conditions if name in compared]
+
+    def tabulated_with(self, metric: str) -> list[str]:
+        return [name for name in self.tabulated if name in self.analysis.measured.get(metric, ())]
+
+    @property
+    def comparisons(self) -> list[ContrastResult]:
+        return [each for results in self.by_pair.values() for each in results]
 
     def like_for_like(self, metric: str) -> Subset:
         """The trials on which all conditions can be set side by side."""
+        if not self.analysis.every_pair:  # hardly an item would be kept by all of so many
+            return Subset()
         return self.analysis.trials.subset(metric, "all", self.analysis.conditions)
 
-    def select(self, metrics: Collection[str], trials: Collection[str]) -> list[Finding]:
+    def select(self, metrics: Collection[str], trials: Collection[str]) -> list[ContrastResult]:
         return [
-            each
-            for findings in self.findings.values()
-            for each in findings
-            if each.question.metric in metrics and each.question.subset.name in trials
+            each for each in self.comparisons if each.contrast.metric in metrics and each.contrast.subset.name in trials
         ]
 
 
@@ -63,17 +86,17 @@ def analyse(path: Path, *, split_by: Sequence[str], simulated: bool, slides: boo
 
     plan, seed = (about.design.analysis, about.design.seed) if about else (AnalysisPlan(), 0)
     plan = plan.model_copy(update={"conventions": "slides"}) if slides else plan
-    conditions = conditions or records.conditions
-    plan.check(conditions, unaided=about.design.unaided if about else ())
-    sample = select_sample(records, conditions, plan.exclude)
-    facts = Facts(records, conditions, unaided=about.design.unaided if about else None)
-    analysis = Analysis(facts.trials(sample.analysed), plan, seed)
-    findings = {}
+    unaided = about.design.unaided if about else None
+    plan.check(records.conditions, unaided=unaided or ())
+    sample = select_sample(records, plan.exclude)
+    columns = TrialColumns(records, unaided=unaided)
+    analysis = Analysis(columns.table(sample.analysed), plan, seed)
+    by_pair = {}
     for done, pair in enumerate(analysis.pairs):
         progress("Comparing the conditions", done / len(analysis.pairs))
-        findings[pair] = analysis.findings(*pair)
-    unexcluded = Analysis(facts.trials(sample.eligible), plan, seed) if sample.excluded else None
-    return Results(path.name, about, records, sample, analysis, findings, unexcluded, simulated or bool(declared))
+        by_pair[pair] = analysis.results(*pair)
+    unexcluded = Analysis(columns.table(sample.eligible), plan, seed) if sample.excluded else None
+    return Results(path.name, about, records, sample, analysis, by_pair, unexcluded, simulated or bool(declared))
 
 
 def _check_same_study(about: About, records: Records) -> None:
@@ -81,6 +104,8 @@ def _check_same_study(about: About, records: Records) -> None:
         problem = f"describes version {about.version}, not {records.version}"
     elif records.simulated not in (None, about.simulated):
         problem = "disagrees on whether the participants are simulated"
+    elif records.within and not about.layout.within:
+        problem = "gives each participant one condition, but some ids have several"
     else:
         return
     raise InputError(f"study.json: {problem}, so it does not belong with these trials. Export again, or move it away.")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ml_core.item_lists import stratified_lists
-from ml_core.stats.simulation import Behaviour, Pool, Shown, respond
+from ml_core.stats.simulation import Behaviour, Pool, Shown, Traits, respond
 
 CLASSES = np.array([f"class_{number:02}" for number in range(100)], dtype=object)
 CONDITIONS = ("none", "top1", "raps", "d-raps")
@@ -72,6 +72,48 @@ def example_export(*, per_condition=30, count=15, practice=2, items=4000, seed=0
         facts |= {"simulated": 0, "seconds": answers.ms.sum(axis=1) / 1000, "checks_failed": 0, "flags": ""}
         people.append(pd.DataFrame({"participant": ids, "condition": name} | facts))
     return pd.concat(trials, ignore_index=True), pd.concat(people, ignore_index=True)
+
+
+def export_with_blocks(groups, *, per_group=12, count=6, advice=None, seed=0, **behaviour):
+    """The tables of trials.csv and participants.csv. `groups` maps each group's blocks to their conditions."""
+    pool, usual_advice = example_items(600)
+    advice = advice or usual_advice
+    rng, trials, people = np.random.default_rng(seed), [], []
+    for group, blocks in groups.items():
+        ids = np.array([f"{group}-{at:03}" for at in range(per_group)], dtype=object)
+        runs = [(block, name) for block, names in blocks.items() for name in names]
+        lists = rng.permuted(stratified_lists(600, count * len(runs), rng, people=per_group), axis=1)
+        traits = Traits(per_group, rng)
+        for at, ((block, name), items) in enumerate(zip(runs, np.split(lists, len(runs), axis=1), strict=True)):
+            shown = advice[name]
+            answers = respond(Behaviour(**behaviour), pool, shown, items, rng, traits=traits)
+            item, final = items.ravel(), answers.final.ravel()
+            sets = [shown.sets.labels[shown.sets.start[each] :][: shown.sets.size[each]] for each in item]
+            columns = {
+                "participant": ids.repeat(count),
+                "block": block,
+                "condition": name,
+                "trial": np.tile(at * count + np.arange(count) + 1, per_group),
+                "item": item,
+                "label": CLASSES[pool.labels[item]],
+                "answer": CLASSES[final],
+                "correct": (final == pool.labels[item]).astype(int),
+                "advice": ["|".join(CLASSES[labels]) for labels in sets],
+                "deferred": shown.deferred[item].astype(int),
+                "confidence": answers.confidence.ravel(),
+                "utility": np.where(shown.sets.size[item] > 0, answers.utility.ravel(), np.nan),
+                "ms": answers.ms.ravel(),
+            }
+            trials.append(pd.DataFrame(columns))
+        people.append(pd.DataFrame({"participant": ids, "condition": group, "group": group, "status": "finished"}))
+    trials = pd.concat(trials, ignore_index=True)
+    item, answer = trials.item.to_numpy(), np.searchsorted(CLASSES, trials.answer)
+    names = trials.condition.unique()
+    holds = np.array([advice[name].holds(item, answer) for name in names])
+    defers = np.array([advice[name].deferred[item] for name in names])
+    trials["answer_in"] = ["|".join(names[column]) for column in holds.T]
+    trials["deferred_by"] = ["|".join(names[column]) for column in defers.T]
+    return trials, pd.concat(people, ignore_index=True)
 
 
 def example_about(*, analysis=None, **changes):

@@ -9,7 +9,7 @@ from statsmodels.stats.multitest import multipletests
 from ml_core.errors import InputError
 from ml_core.stats.analysis import Analysis
 from ml_core.stats.plan import AnalysisPlan
-from ml_core.stats.reading.facts import Facts
+from ml_core.stats.reading.columns import TrialColumns
 from ml_core.stats.reading.records import read_records
 from ml_core.stats.reading.sample import select_sample
 from ml_core.stats.trials import Subset
@@ -21,12 +21,12 @@ SCORED = TRIALS[TRIALS.practice == 0]
 
 def analyse(path, split_by=(), **plan):
     records, plan = read_records(path, split_by=split_by), AnalysisPlan(**plan)
-    sample = select_sample(records, records.conditions, plan.exclude)
-    return Analysis(Facts(records, records.conditions).trials(sample.analysed), plan)
+    sample = select_sample(records, plan.exclude)
+    return Analysis(TrialColumns(records).table(sample.analysed), plan)
 
 
 def findings(analysis, a, b):
-    return {(each.question.metric, each.question.subset.name): each for each in analysis.findings(a, b)}
+    return {(each.contrast.metric, each.contrast.subset.name): each for each in analysis.results(a, b)}
 
 
 def write(tmp_path, trials, people=None):
@@ -93,16 +93,16 @@ def test_comparisons_use_one_mean_a_person_on_the_right_items(example, metric, o
     assert found.keys() == expected.keys()
     for name, rows in expected.items():
         means = rows.apply(BY_ROW[metric], axis=1).astype(float).groupby([rows.condition, rows.participant]).mean()
-        a, b = means[found[name].question.a].dropna(), means[found[name].question.b].dropna()
+        a, b = means[found[name].contrast.a].dropna(), means[found[name].contrast.b].dropna()
         test = found[name].comparison
         assert (test.a.n, test.a.mean, test.b.mean) == pytest.approx((len(a), a.mean(), b.mean()))
         assert test.p_value == pytest.approx(stats.ttest_ind(a, b, equal_var=False).pvalue)
 
 
 def test_holm_covers_the_default_family_and_nothing_else(example):
-    everything = [each for pair in example.pairs for each in example.findings(*pair)]
+    everything = [each for pair in example.pairs for each in example.results(*pair)]
     primary = [each for each in everything if each.p_holm is not None]
-    assert sorted(each.question.metric for each in primary) == ["accuracy"] * 6 + ["trust"] * 3 + ["utility"] * 3
+    assert sorted(each.contrast.metric for each in primary) == ["accuracy"] * 6 + ["trust"] * 3 + ["utility"] * 3
     expected = multipletests([each.comparison.p_value for each in primary], method="holm")
     assert [each.p_holm for each in primary] == pytest.approx(expected[1])
     assert [each.significant for each in primary] == list(expected[0])
@@ -112,8 +112,8 @@ def test_holm_covers_the_default_family_and_nothing_else(example):
 def test_declared_comparisons_replace_the_default_family(tmp_path):
     declared = [{"a": "d-raps", "b": "raps", "trials": "difficult"}, {"metric": "bias", "a": "raps", "b": "d-raps"}]
     analysis = analyse(save_export(tmp_path, TRIALS, PEOPLE), primary=declared)
-    found = analysis.findings(*analysis.pairs[-1])
-    primary = [(*vars(each.question).values(),) for each in found if each.primary]
+    found = analysis.results(*analysis.pairs[-1])
+    primary = [(*vars(each.contrast).values(),) for each in found if each.primary]
     kept = Subset(kept_by=frozenset(["d-raps"]))
     assert primary == [("accuracy", "d-raps", "raps", Subset("difficult")), ("bias", "raps", "d-raps", kept)]
     assert len(found) == len(findings(analysis, "d-raps", "raps"))
@@ -125,7 +125,7 @@ def test_declared_comparisons_replace_the_default_family(tmp_path):
 def test_duplicating_every_trial_changes_no_p_value(example, tmp_path):
     doubled = analyse(save_export(tmp_path, pd.concat([TRIALS, TRIALS.assign(trial=TRIALS.trial + 100)]), PEOPLE))
     for pair in example.pairs:
-        before, after = ([each.comparison.p_value for each in one.findings(*pair)] for one in (example, doubled))
+        before, after = ([each.comparison.p_value for each in one.results(*pair)] for one in (example, doubled))
         assert after == pytest.approx(before)
 
 
@@ -186,19 +186,19 @@ def test_the_flow_counts_each_person_under_one_reason(tmp_path):
     people.loc[7, "seconds"] = 19
     records = read_records(save_export(tmp_path, TRIALS[TRIALS.participant != "p00008"], people))
     rules = AnalysisPlan(exclude={"flags": ["too-fast"], "max_failed_checks": 1, "min_seconds": 20}).exclude
-    sample = select_sample(records, records.conditions, rules)
+    sample = select_sample(records, rules)
     assert sample.flow["none"].tolist() == [12, 1, 1, 1, 9, 1, 1, 1, 1, 1, 4]
     assert sample.flow.loc["Analysed"].tolist() == [4, 12, 12, 12]
     assert sample.excluded == 4
-    assert select_sample(records, records.conditions, AnalysisPlan().exclude).excluded == 1
+    assert select_sample(records, AnalysisPlan().exclude).excluded == 1
 
 
 def test_a_file_that_went_through_r_or_pandas_reads_the_same(tmp_path):
     rows = "007,x,TRUE,3,3,3.0,NA\n007,x,FALSE,3,4,4.0,7\n7,x,FALSE,3,4,NA,NA\n7,x,NA,3,,NA,NA\n"
     path = write(tmp_path, "Participant,Condition,Correct,label,answer,advice,utility\n" + rows)
     trials = analyse(path).trials
-    assert trials.values("adoption", "x", Subset()).tolist() == [1, 0]
-    np.testing.assert_array_equal(trials.values("set_size", "x", Subset()), [1, np.nan])
+    assert trials.scores("adoption", "x", Subset()).values.tolist() == [1, 0]
+    np.testing.assert_array_equal(trials.scores("set_size", "x", Subset()).values, [1, np.nan])
     assert read_records(path).unscored == 1
 
 
@@ -221,14 +221,13 @@ MINIMAL = "participant,condition,correct\np,x,1\nq,y,0\n"
         ("participant,condition\np,x\n", None, 'no "correct" column'),
         (MINIMAL + "r,x,0.5\n", None, 'row 4: correct is "0.5"'),
         (MINIMAL + ",x,1\n", None, "row 4: participant is blank"),
-        (MINIMAL + "p,y,1\n", None, 'row 4: "p" is in the condition "y" here and "x" in an earlier row'),
+        (MINIMAL + "p,y,1\n", "participant,condition\np,x\nq,y\n", 'row 4: "p" is in the condition "y" here and "x"'),
         (MINIMAL, "participant,condition\np,x\n", 'row 3: "q" is not in participants.csv'),
         (MINIMAL, "participant,condition\np,x\nq,y\nq,y\n", "participants.csv: row 4"),
         (MINIMAL, "participant,condition,trust\np,x,high\nq,y,3\n", 'row 2, column "trust"'),
         (MINIMAL, "participant,condition,version\np,x,1\nq,y,2\n", "mix versions 1, 2"),
         (MINIMAL, "participant,condition,simulated\np,x,1\nq,y,0\n", "mix people with simulated"),
         (MINIMAL, "participant,condition,simulated\np,x,1\nq,y,\n", "mix people with simulated"),
-        (MINIMAL + "".join(f"p{n},c{n},1\n" for n in range(50)), None, "52 conditions; the limit is 50"),
     ],
 )
 def test_files_that_cannot_be_analysed_are_refused(tmp_path, trials, people, message):

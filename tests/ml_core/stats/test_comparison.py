@@ -117,7 +117,7 @@ def test_trials_in_place_of_people_are_refused(values):
 
 def test_a_subtracted_baseline_brings_its_own_error():
     a, b, under_a, under_b = [4, 6, 8], [1, 2, 3], [2, 3, 7], [1, 1, 1]
-    result = compare(a, b, baselines=(under_a, under_b))
+    result = compare(a, b, minus=np.subtract(under_a, under_b))
     parts = np.array([4, 1, 7]) / 3
     assert result.t == pytest.approx((6 - 4 - (2 - 1)) / np.sqrt(parts.sum()))
     assert result.df == pytest.approx(parts.sum() ** 2 / (parts**2 / 2).sum())

@@ -8,7 +8,7 @@ import pytest
 from ml_core.errors import InputError
 from ml_core.stats.analysis import Analysis
 from ml_core.stats.plan import AnalysisPlan
-from ml_core.stats.reading.facts import Facts
+from ml_core.stats.reading.columns import TrialColumns
 from ml_core.stats.reading.records import read_records
 from ml_core.stats.trials import Subset
 from tests.ml_core.stats.example import CLASSES, CONDITIONS, example_export, save_export
@@ -36,7 +36,7 @@ def spreadsheet(cell, point=","):
 
 def figures(path, conditions, **declared):
     records = read_records(path, conditions=conditions if declared else (), **declared)
-    trials = Facts(records, conditions).trials(records.people.index >= 0)
+    trials = TrialColumns(records).table(records.people.index >= 0)
     analysis, kept = Analysis(trials, AnalysisPlan()), Subset(kept_by=trials.deferring)
     return {
         (metric, conditions.index(name)): analysis.estimate(metric, name, kept).mean

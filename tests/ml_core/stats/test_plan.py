@@ -8,6 +8,13 @@ def test_the_default_family_is_every_pair_on_accuracy_utility_and_trust():
     assert len(AnalysisPlan().family(["a", "b", "c", "d"])) == 18
 
 
+@pytest.mark.parametrize(
+    ("count", "within", "pairs"), [(50, False, 1225), (51, False, 0), (12, True, 66), (13, True, 0)]
+)
+def test_very_many_conditions_have_no_default_family(count, within, pairs):
+    assert len(AnalysisPlan().family([f"c{number}" for number in range(count)], within=within)) == 3 * pairs
+
+
 def test_a_condition_without_advice_is_compared_on_accuracy_only():
     family = AnalysisPlan().family(["none", "top1", "raps"], unaided=["none"])
     assert [each.metric for each in family if "none" in (each.a, each.b)] == ["accuracy", "accuracy"]

@@ -4,22 +4,27 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from statsmodels.stats.power import TTestIndPower
+from statsmodels.stats.power import TTestIndPower, TTestPower
 
 from ml_core.errors import InputError
 from ml_core.stats import min_sample_size
+from ml_core.stats.blueprint import BlockPlan, Blueprint
 from ml_core.stats.inference.sample_size import detectable_effect, power_at
 from ml_core.stats.measures import COMPARED
 from ml_core.stats.plan import AnalysisPlan
-from ml_core.stats.power import Blueprint, simulate_power
+from ml_core.stats.power import simulate_power
 from ml_core.stats.simulation import Behaviour, Pool, Shown
 from tests.ml_core.stats.example import example_items
 
 POOL, ADVICE = example_items(1000)
 
 
+def between(conditions, **block):
+    return [[BlockPlan([name], 15, **block)] for name in conditions]
+
+
 def study(*primary, conditions=ADVICE, **behaviour):
-    return Blueprint(POOL, conditions, 15, AnalysisPlan(primary=list(primary)), Behaviour(**behaviour))
+    return Blueprint(POOL, conditions, between(conditions), AnalysisPlan(primary=list(primary)), Behaviour(**behaviour))
 
 
 @pytest.mark.parametrize(("d", "size"), [(0.87, 22), (0.27, 217), (1.04, 16), (0.269, 218), (-0.87, 22), (50, 2)])
@@ -70,7 +75,7 @@ def test_without_a_true_effect_5_in_100_studies_reject():
 
 def test_holm_keeps_a_whole_family_at_5_in_100():
     result = simulate_power(study(conditions=dict.fromkeys("abcd", ADVICE["raps"])), [30], studies=2000)
-    assert len(result.questions) == 18
+    assert len(result.contrasts) == 18
     assert 0.03 < result.any_power[0] < 0.06
 
 
@@ -91,7 +96,7 @@ def test_a_planted_effect_is_found_at_the_predicted_rate():
     pool, kept = Pool(labels, np.zeros(999), labels, 2), [False] * 999
     conditions = {"helped": Shown.of([[0]] * 999, kept), "alone": Shown.of([[]] * 999, kept)}
     blueprint = Blueprint(
-        pool, conditions, 15, AnalysisPlan(), Behaviour(reliance=0.2, spread=0), shared_list=[499] * 15
+        pool, conditions, between(conditions, shared_list=[499] * 15), AnalysisPlan(), Behaviour(reliance=0.2, spread=0)
     )
     alone = stats.norm.cdf(stats.norm.ppf(0.6) * np.hypot(1, 0.6))  # on the pool's middle item
     helped = alone + 0.2 * (1 - alone)
@@ -109,16 +114,16 @@ def test_every_measure_can_be_planned_for():
     power = dict(zip(COMPARED, result.power[0], strict=True))
     assert np.isfinite([*result.differences, *result.effect_sizes]).all()
     assert (power["adoption"], power["requests"]) == (1, 0)
-    assert result.questions[COMPARED.index("utility")].subset.name == "non-deferred"
+    assert result.contrasts[COMPARED.index("utility")].subset.name == "non-deferred"
 
 
 def test_a_rating_that_is_asked_once_is_one_whole_number_about_all_trials():
     blueprint = study({"metric": "utility", "a": "raps", "b": "d-raps"})
     each_trial, once = (
-        simulate_power(replace(blueprint, asked_once=frozenset(ratings)), [2], studies=1)
+        simulate_power(replace(blueprint, groups=between(ADVICE, asked_once=ratings)), [2], studies=1)
         for ratings in (["trust"], ["trust", "utility"])
     )
-    assert [each.questions[0].subset.name for each in (each_trial, once)] == ["non-deferred", "all"]
+    assert [each.contrasts[0].subset.name for each in (each_trial, once)] == ["non-deferred", "all"]
     assert [(2 * each.differences[0]).is_integer() for each in (each_trial, once)] == [False, True]
 
 
@@ -136,3 +141,53 @@ def test_a_simulation_follows_from_its_seed():
 def test_a_simulation_past_the_limits_is_refused(sizes, studies):
     with pytest.raises(InputError, match="Simulate"):
         simulate_power(study(), sizes, studies=studies)
+
+
+@pytest.mark.parametrize("dz", [0.2, 0.5, 1.3])
+def test_paired_power_agrees_with_statsmodels(dz):
+    size = min_sample_size(dz, paired=True)
+    assert TTestPower().power(dz, size - 1, 0.05) < 0.8 <= TTestPower().power(dz, size, 0.05)
+    assert power_at(dz, 9, paired=True, tests=5) == pytest.approx(TTestPower().power(dz, 9, 0.01))
+    assert detectable_effect(34, paired=True) == 0.5
+
+
+BASELINE = BlockPlan(["none"], 10, "baseline")
+DESIGNS = {
+    "within": [[BlockPlan(["none", "top1", "raps"], 10)]],
+    "baseline, then between": [[BASELINE, BlockPlan([name], 10, "main")] for name in ("top1", "raps")],
+    "baseline, then within": [[BASELINE, BlockPlan(["top1", "raps"], 10, "main")]],
+    "a separate unaided group": [[BlockPlan(["none"], 10)], [BlockPlan(["top1", "raps"], 10)]],
+    "one group is its own baseline": [[BlockPlan(["none", "top1"], 10)], [BlockPlan(["raps"], 10)]],
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize(("metric", "b"), [("accuracy", "none"), ("excess_bias", "top1")])
+def test_every_design_keeps_the_stated_level(design, metric, b):
+    blueprint = replace(study({"metric": metric, "a": "raps", "b": b}, reliance=0, spread=0.8), groups=DESIGNS[design])
+    assert 0.035 < simulate_power(blueprint, [20], studies=2000).power[0, 0] < 0.065
+
+
+def test_pairing_takes_out_the_differences_between_people():
+    apart = study({"a": "top1", "b": "none"}, skill=0.4, spread=1.5, reliance=0.3)
+    together = replace(apart, groups=[[BlockPlan(["top1", "none"], 15)]])
+    welch, paired = (simulate_power(each, [10, 30], studies=1000) for each in (apart, together))
+    assert (welch.paired, paired.paired) == ([False], [True])
+    assert paired.power[1, 0] > welch.power[1, 0] + 0.2
+    assert paired.power[1, 0] == pytest.approx(power_at(paired.effect_sizes[0], 30, paired=True), abs=0.06)
+
+
+def test_a_block_draws_only_on_its_items_and_asks_only_its_ratings():
+    kept = np.flatnonzero(~ADVICE["d-raps"].deferred)
+    block = BlockPlan(["raps", "d-raps"], 5, items=kept, never_asked=["trust"])
+    result = simulate_power(replace(study(), groups=[[block]]), [5], studies=2)
+    assert [(each.metric, each.subset.name) for each in result.contrasts] == [("accuracy", "all"), ("utility", "all")]
+
+
+def test_many_interleaved_conditions_need_declared_comparisons():
+    conditions = {f"c{number}": ADVICE["raps"] for number in range(200)}
+    groups = [[BlockPlan(list(conditions), 1)]]
+    with pytest.raises(InputError, match="Declare"):
+        simulate_power(replace(study(conditions=conditions), groups=groups), [5], studies=2)
+    declared = replace(study({"a": "c0", "b": "c199"}, conditions=conditions), groups=groups)
+    assert simulate_power(declared, [20], studies=2).paired == [True]

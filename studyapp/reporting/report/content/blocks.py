@@ -54,16 +54,16 @@ class Points:
         return bool(self.items)
 
 
-Block = str | Points | Table | Figure
+Element = str | Points | Table | Figure
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
 
 
-def section(title: str, *blocks: Block, lead: str = "") -> Section:
+def section(title: str, *blocks: Element, lead: str = "") -> Section:
     """Empty blocks are left out, and the opening words with them if nothing remains."""
     kept = [block for block in blocks if block]
     return Section(title, [lead, *kept] if lead and kept else kept)

@@ -10,12 +10,16 @@ from studyapp.reporting.report.results import Results
 
 
 def conditions(results: Results) -> str:
-    return sentences(*(_range(results, metric) for metric in ("accuracy", "utility", "confidence", "trust")))
+    return sentences(
+        *(_range(results, metric) for metric in ("accuracy", "utility", "confidence", "trust")),
+        results.tabulated != results.analysis.conditions
+        and "Tables show only the conditions that the plan compares; conditions.csv has them all.",
+    )
 
 
 def team(results: Results) -> str:
     analysis = results.analysis
-    advised = [name for name in analysis.conditions if name not in analysis.trials.unaided]
+    advised = [name for name in results.tabulated if name not in analysis.trials.unaided]
     over_model = {name: analysis.estimate("gain_over_model", name, Subset()) for name in advised}
     return sentences(
         _against("the model alone", over_model),
@@ -33,12 +37,13 @@ def reliance(results: Results) -> str:
 
 def coverage(results: Results) -> str:
     short, promises = [], 0
-    for name in results.analysis.measured.get("coverage", []) if results.about else []:
+    for name in results.tabulated_with("coverage") if results.about else []:
         promised = results.about and results.about.build.diagnostics.of(name).promised
         seen = results.analysis.estimate("coverage", name, Subset())
         if promised and seen.mean is not None and seen.margin is not None:
             promises += 1
-            short += [name] * (seen.mean + seen.margin < promised)
+            if seen.mean + seen.margin < promised:
+                short.append(name)
     return sentences(
         _range(results, "coverage", Subset()),
         short and f"Under {joined(short)}, its whole interval lies below the coverage that was promised.",
@@ -55,9 +60,12 @@ def _range(results: Results, metric: str, subset: Subset | None = None) -> str:
     if not means:
         return ""
     low, high = (number(value, measure.decimals) for value, _ in (means[0], means[-1]))
-    subject = f"Mean {measure.title.lower()}" + " on non-deferred items" * bool(subset.kept_by)
+    subject = f"Mean {measure.title.lower()}"
+    if subset.kept_by:
+        subject += " on non-deferred items"
     if low == high:
-        return f"{subject} was {low} under {joined(list(estimates))}."
+        names = joined(list(estimates)) if results.analysis.every_pair else "every condition that has it"
+        return f"{subject} was {low} under {names}."
     return f"{subject} ranged from {low} ({means[0][1]}) to {high} ({means[-1][1]})."
 
 

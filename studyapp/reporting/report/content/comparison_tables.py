@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from django.utils.text import slugify
 
-from ml_core.stats.analysis import Finding
+from ml_core.stats.analysis import ContrastResult
 from ml_core.stats.measures import MEASURES
 from studyapp.reporting.report.content import wording
 from studyapp.reporting.report.content.blocks import Table
@@ -14,17 +14,19 @@ from studyapp.reporting.report.results import Results
 
 WHOLE = ("all", "non-deferred")
 DIFFICULTIES = ("easy", "difficult")
+TESTS = {"paired": "paired", "welch": "Welch", "student": "Student"}
 
-_COLUMNS: dict[str, Callable[[Finding], str]] = {
-    "Comparison": lambda each: wording.pair(each.question),
-    "Measure": lambda each: wording.measure(each.question),
-    "Metric": lambda each: MEASURES[each.question.metric].title,
-    "Trials": lambda each: each.question.subset.name,
-    "First": lambda each: wording.mean(each.comparison.a, each.question.metric),
-    "Second": lambda each: wording.mean(each.comparison.b, each.question.metric),
+_COLUMNS: dict[str, Callable[[ContrastResult], str]] = {
+    "Comparison": lambda each: wording.pair(each.contrast),
+    "Measure": lambda each: wording.measure(each.contrast),
+    "Metric": lambda each: MEASURES[each.contrast.metric].title,
+    "Test": lambda each: TESTS[each.comparison.test],
+    "Trials": lambda each: each.contrast.subset.name,
+    "First": lambda each: wording.mean(each.comparison.a, each.contrast.metric),
+    "Second": lambda each: wording.mean(each.comparison.b, each.contrast.metric),
     "N": lambda each: f"{each.comparison.a.n:,}, {each.comparison.b.n:,}",
     "Difference": lambda each: wording.with_interval(
-        each.comparison.difference, each.comparison.interval, MEASURES[each.question.metric].decimals
+        each.comparison.difference, each.comparison.interval, MEASURES[each.contrast.metric].decimals
     ),
     "p": lambda each: p_value(each.comparison.p_value),
     "Perm. p": lambda each: p_value(each.p_permutation),
@@ -46,57 +48,56 @@ def primary(results: Results) -> Table:
         if declared
         else "With none declared, these are all pairs on accuracy, utility and trust, as far as they were measured.",
         "Perm. p is from a permutation test, which assumes no distribution.",
-        any(each.metric == "excess_bias" for each in declared)
-        and "Excess bias, which rests on three groups, has none.",
+        any(each.contrast.metric == "excess_bias" and each.p_permutation is None for each in results.analysis.primary)
+        and "Excess bias has none where it rests on a separate unaided group.",
         "Only Holm p is corrected.",
     )
     return _table("primary", "Primary comparisons", results.analysis.primary, columns, note)
 
 
 def exclusions(results: Results) -> Table:
-    planned = {each.question: each for each in results.analysis.primary}
+    planned = {each.contrast: each for each in results.analysis.primary}
     columns, rows = ["N", "Cohen's d", "Holm p"], []
     for everyone in results.unexcluded.primary if results.unexcluded else []:
-        kept = planned.get(everyone.question)
+        kept = planned.get(everyone.contrast)
         with_exclusions = _cells(kept, columns) if kept else [NOT_APPLICABLE, NOT_APPLICABLE, NO_TEST]
         rows.append([*_cells(everyone, ["Measure", "Comparison"]), *with_exclusions, *_cells(everyone, columns)])
-    header = ["Measure", "Comparison", *columns, "N, all", "d, all", "Holm p, all"]
+    effect = wording.effect_heading(results.analysis.primary)
+    header = ["Measure", "Comparison", "N", effect, "Holm p", "N, all", "d, all", "Holm p, all"]
     note = "The last three columns put back everyone who finished but was excluded. * Significant after correction."
     return Table("exclusions", "Primary comparisons with and without exclusions", header, rows, note, text_columns=2)
 
 
 def odds(results: Results) -> Table:
     on_accuracy = results.select(["accuracy"], [*WHOLE, "deferred", *DIFFICULTIES])
-    findings = [each for each in on_accuracy if each.primary or each.question.subset.name == "all"]
-    by_item = all(group.item is not None for group in results.analysis.trials.groups.values())
+    compared = [each for each in on_accuracy if each.primary or each.contrast.subset.name == "all"]
+    clusters = "person" if results.analysis.trials.item is None else "person and by item"
     note = (
-        "The odds of a right answer, from logistic regression on single trials, with errors clustered by person"
-        f"{' and by item' * by_item}. A check on the t test, and uncorrected."
+        "The odds of a right answer, from logistic regression on single trials, with errors clustered by "
+        f"{clusters}. A check on the t test, and uncorrected."
     )
     columns = ["Comparison", "Trials", "Difference", "p", "Odds ratio", "Logistic p"]
-    return _table("odds", "Accuracy as an odds ratio", findings, columns, note)
+    return _table("odds", "Accuracy as an odds ratio", compared, columns, note)
 
 
 def pair(results: Results, number: int, a: str, b: str) -> Table:
     """Each measure on all the trials that it can be compared on."""
-    subsets = {metric: results.analysis.trials.subset(metric, "all", (a, b)) for metric in (*_RATED, "time")}
-    findings = [each for each in results.findings[a, b] if subsets.get(each.question.metric) == each.question.subset]
-    file, title = (
-        f"pair-{number}-{slugify(a)[:40]}-vs-{slugify(b)[:40]}",
-        f"{_named(results, a)} against {_named(results, b)}",
-    )
-    return _table(file, title, findings, ["Measure", *_TEST], _similarity(results, a, b), First=a, Second=b)
+    subsets = {metric: results.analysis.trials.contrast_subset(metric, "all", a, b) for metric in (*_RATED, "time")}
+    compared = [each for each in results.by_pair[a, b] if subsets.get(each.contrast.metric) == each.contrast.subset]
+    file = f"pair-{number}-{slugify(a)[:40]}-vs-{slugify(b)[:40]}"
+    title = f"{_named(results, a)} against {_named(results, b)}"
+    return _table(file, title, compared, ["Measure", *_TEST], _similarity(results, a, b), First=a, Second=b)
 
 
 def non_deferred(results: Results) -> Table:
-    findings, note = results.select(_RATED, ["non-deferred"]), "On the items that both conditions keep."
-    return _table("non-deferred", "Non-deferred trials", findings, ["Comparison", "Metric", *_TEST], note)
+    compared, note = results.select(_RATED, ["non-deferred"]), "On the items that both conditions keep."
+    return _table("non-deferred", "Non-deferred trials", compared, ["Comparison", "Metric", *_TEST], note)
 
 
 def deferred(results: Results) -> Table:
-    findings = results.select(_RATED, ["deferred"])
+    compared = results.select(_RATED, ["deferred"])
     note = "On the items that either condition defers. A condition that does not defer shows its advice on them."
-    return _table("deferred", "Deferred trials", findings, ["Comparison", "Metric", *_TEST], note)
+    return _table("deferred", "Deferred trials", compared, ["Comparison", "Metric", *_TEST], note)
 
 
 def bias(results: Results) -> Table:
@@ -112,14 +113,14 @@ def bias(results: Results) -> Table:
 
 
 def difficulty(results: Results) -> Table:
-    findings = (
+    compared = (
         results.select(["accuracy"], ["all", *DIFFICULTIES]) if results.select(["accuracy"], DIFFICULTIES) else []
     )
     note = (
-        "N min is the number of people in each group that would give 80% power at 0.05 for the observed d. It restates "
-        "the p-value, and is only a figure for planning another study."
+        "N min is the number of people in each condition that would give 80% power at 0.05 for the observed effect. "
+        "It restates the p-value, and is only a figure for planning another study."
     )
-    return _table("difficulty", "Accuracy by difficulty", findings, ["Comparison", "Trials", *_TEST, "N min"], note)
+    return _table("difficulty", "Accuracy by difficulty", compared, ["Comparison", "Trials", *_TEST, "N min"], note)
 
 
 def split(results: Results, number: int, cell: str) -> Table:
@@ -130,23 +131,41 @@ def split(results: Results, number: int, cell: str) -> Table:
 
 
 def _table(
-    file: str, title: str, findings: Sequence[Finding], columns: Sequence[str], note: str, **headings: str
+    file: str, title: str, compared: Sequence[ContrastResult], columns: Sequence[str], note: str, **headings: str
 ) -> Table:
-    reasons = dict.fromkeys(each.comparison.note for each in findings if each.comparison.note)
+    reasons = dict.fromkeys(each.comparison.note for each in compared if each.comparison.note)
     note = sentences(
         note,
-        "Means ± half of the 95% interval." * ("First" in columns),
+        "First" in columns and "Means ± half of the 95% interval.",
+        any(each.comparison.paired for each in compared)
+        and "A paired test rests on the people with a value in both conditions, and its effect size is dz.",
+        _blocks_note(compared),
         "Brackets hold 95% intervals; effects are the first condition minus the second.",
-        "Holm p" in columns and any(each.significant for each in findings) and "* Significant after Holm's correction.",
+        "Holm p" in columns and any(each.significant for each in compared) and "* Significant after Holm's correction.",
         reasons and f"No test is possible where there is {wording.joined(list(reasons), 'or')}.",
     )
-    header = [({"Metric": "Measure"} | headings).get(column, column) for column in columns]
-    words = sum(column in ("Comparison", "Measure", "Metric", "Trials") for column in columns)
-    return Table(file, title, header, [_cells(each, columns) for each in findings], note, words)
+    text_columns = sum(column in ("Comparison", "Measure", "Metric", "Trials") for column in columns)
+    if len({each.comparison.paired for each in compared}) > 1:
+        columns = [*columns[:text_columns], "Test", *columns[text_columns:]]
+        text_columns += 1
+    headings |= {"Metric": "Measure", "Cohen's d": wording.effect_heading(compared)}
+    header = [headings.get(column, column) for column in columns]
+    return Table(file, title, header, [_cells(each, columns) for each in compared], note, text_columns)
 
 
-def _cells(finding: Finding, columns: Sequence[str]) -> list[str]:
-    return [_COLUMNS[column](finding) for column in columns]
+def _blocks_note(compared: Sequence[ContrastResult]) -> str:
+    limited = {wording.pair(each.contrast): each.contrast.subset.blocks for each in compared}
+    return sentences(
+        *(
+            f"{pair} uses only the trials in {wording.joined(sorted(blocks))}."
+            for pair, blocks in limited.items()
+            if blocks
+        )
+    )
+
+
+def _cells(result: ContrastResult, columns: Sequence[str]) -> list[str]:
+    return [_COLUMNS[column](result) for column in columns]
 
 
 def _named(results: Results, name: str) -> str:

@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
+from django.utils.text import slugify
+
+from ml_core.stats.inference.comparison import estimate
 from ml_core.stats.measures import MEASURES
+from ml_core.stats.plan import EVERY_PAIR_BETWEEN
+from ml_core.stats.reading.ratings import whole_block_ratings
 from ml_core.stats.trials import Subset
 from studyapp.reporting.report.about import Diagnostics
 from studyapp.reporting.report.content import wording
@@ -24,27 +29,49 @@ KEPT = "† On the items that no condition defers, so that the conditions are me
 
 
 def flow(results: Results) -> Table:
-    counts = results.sample.flow
-    rows = [[stage, *(f"{count:,}" for count in [*row, sum(row)])] for stage, *row in counts.itertuples()]
-    randomised, finished = ([*counts.loc[stage], counts.loc[stage].sum()] for stage in ("Randomised", "Finished"))
-    attrition = [percent(1 - done / began if began else None) for began, done in zip(randomised, finished, strict=True)]
-    rows = [*rows, ["Attrition", *attrition]] if results.records.has_roster else rows[-1:]
-    note = "Attrition is the share of those randomised who did not finish." * results.records.has_roster
-    header = ["Stage", *counts.columns, "Total"]
-    return Table("flow", "The flow of participants", header, rows if sum(randomised) else [], note)
+    by_group = results.sample.flow
+    counts = by_group.copy()
+    counts.insert(len(by_group.columns), "Total", by_group.sum(axis=1), allow_duplicates=True)
+    crowded = len(by_group.columns) > EVERY_PAIR_BETWEEN
+    if crowded:
+        counts = counts.iloc[:, -1:]
+    rows = [[stage, *(f"{count:,}" for count in row)] for stage, *row in counts.itertuples()]
+    if results.records.has_roster:
+        ends = zip(counts.loc["Randomised"], counts.loc["Finished"], strict=True)
+        rows.append(["Attrition", *(percent(1 - done / began if began else None) for began, done in ends)])
+    else:
+        rows = rows[-1:]
+    note = sentences(
+        results.records.has_roster and "Attrition is the share of those randomised who did not finish.",
+        crowded and "flow.csv has each group.",
+    )
+    anybody = counts.loc["Randomised"].any()
+    return Table("flow", "The flow of participants", ["Stage", *counts.columns], rows if anybody else [], note)
 
 
 def headline(results: Results) -> Table:
     note = sentences(
         "bias" in results.analysis.measured
-        and f"Bias is {_lower(MEASURES['bias'].meaning)} It grows with set size even if people ignore the advice."
+        and f"Bias is {_lower(MEASURES['bias'].meaning)} It grows with set size even if people ignore the advice.",
+        results.analysis.trials.layout.repeats_conditions
+        and "A condition that comes in several blocks is averaged over them here; the appendix has each block.",
     )
-    return _by_condition(results, "conditions", "Means by condition", HEADLINE, results.analysis.conditions, note)
+    return _by_condition(results, "conditions", "Means by condition", HEADLINE, results.tabulated, note)
+
+
+def whole_blocks(results: Results) -> Table:
+    ratings, rows = whole_block_ratings(results.records, results.sample.analysed), []
+    for (block, group, rating), values in ratings.groupby(["block", "group", "question"]).value:
+        mean = estimate(values, slides=results.analysis.slides)
+        rows.append([block, group, MEASURES[rating].title, f"{mean.n:,}", wording.mean(mean, rating)])
+    note = sentences(MEANS, "These ratings are of several conditions at once, so they enter no comparison.")
+    header = ["Block", "Group", "Rating", "N", "Mean"]
+    return Table("whole-blocks", "Ratings of interleaved blocks", header, rows, note, text_columns=3)
 
 
 def reliance(results: Results) -> Table:
     measured = results.analysis.measured
-    advised = [name for name in results.analysis.conditions if any(name in measured.get(each, ()) for each in RELIANCE)]
+    advised = [name for name in results.tabulated if any(name in measured.get(each, ()) for each in RELIANCE)]
     note = sentences(
         "adoption" in measured
         and f"Adoption is {_lower(MEASURES['adoption'].meaning)} Like bias, it grows with set size. Advice is right "
@@ -56,14 +83,14 @@ def reliance(results: Results) -> Table:
 
 def excess_bias(results: Results) -> Table:
     subset, rows = results.like_for_like("excess_bias"), []
-    for name in results.analysis.measured.get("excess_bias", []):
+    for name in results.tabulated_with("excess_bias"):
         test = results.analysis.against_unaided(name, subset)
         means = [wording.mean(each, "bias") for each in (test.a, test.b)]
         rows.append([name, *means, _cell(results, "excess_bias", name, subset), wording.p_value(test.p_value)])
     header = ["Condition", "Bias" + _mark(subset), "Without advice", "Excess bias", "p"]
     note = sentences(
         MEANS,
-        "The third column scores the same sets against the answers of people who saw no advice. Their difference, the "
+        "The third column scores the same sets against answers that were given without advice. Their difference, the "
         "excess bias, is zero for people who ignore the advice. The tests are exploratory.",
         "requests" in results.analysis.measured and "Here a set counts whether or not it was asked for.",
         subset.kept_by and KEPT,
@@ -74,16 +101,21 @@ def excess_bias(results: Results) -> Table:
 def team(results: Results) -> Table:
     analysis, rows = results.analysis, []
     columns = {metric: heading for metric, heading in TEAM.items() if metric in analysis.measured}
-    for name in analysis.measured["accuracy"]:
+    for name in results.tabulated_with("accuracy"):
         if name not in analysis.trials.unaided and (len(columns) > 1 or analysis.people_alone.n):
             over_people = [wording.mean(analysis.gain_over_people(name), "accuracy")] if analysis.people_alone.n else []
             rows.append([name, *(_cell(results, metric, name, Subset()) for metric in columns), *over_people])
-    header = ["Condition", *columns.values(), *["Team − people alone"] * bool(analysis.people_alone.n)]
+    header = ["Condition", *columns.values()]
+    if analysis.people_alone.n:
+        header.append("Team − people alone")
     note = sentences(
         "Accuracy on all trials.",
         MEANS,
         "model_accuracy" in columns and "The model is scored on each person's own trials, deferred ones included.",
         "first_accuracy" in columns and "First answers are the same people's, before they saw the advice.",
+        analysis.within
+        and analysis.people_alone.n
+        and "People who also worked alone are set against themselves, in the same block where it has unaided trials.",
     )
     return Table("team", "The team against the model alone and people alone", header, rows, note)
 
@@ -91,12 +123,14 @@ def team(results: Results) -> Table:
 def coverage(results: Results) -> Table:
     built = results.about.build.diagnostics if results.about else Diagnostics()
     columns, rows = ["Promised", "In the pool"] if results.about else [], []
-    deferral = bool(results.analysis.trials.deferring)
-    for name in results.analysis.measured.get("coverage", []):
+    observed = {"coverage": "Seen", "set_size": "Set size"}
+    if results.analysis.trials.deferring:
+        observed["deferral"] = "Deferred"
+    for name in results.tabulated_with("coverage"):
         expected = [number(built.of(name).promised, 3), number(built.of(name).coverage, 3)] if columns else []
-        seen = [_cell(results, metric, name, Subset()) for metric in ["coverage", "set_size", *["deferral"] * deferral]]
+        seen = [_cell(results, metric, name, Subset()) for metric in observed]
         rows.append([name, *expected, *seen])
-    header = ["Condition", *columns, "Seen", "Set size", *["Deferred"] * deferral]
+    header = ["Condition", *columns, *observed.values()]
     note = sentences(
         f"Coverage is {_lower(MEASURES['coverage'].meaning)}",
         MEANS,
@@ -106,22 +140,22 @@ def coverage(results: Results) -> Table:
     return Table("coverage", "Coverage, promised and seen" if columns else "Coverage seen", header, rows, note)
 
 
-def every_measure(results: Results, subset: Subset) -> Table:
-    analysis, rows = results.analysis, []
+def every_measure(results: Results, scope: str) -> Table:
+    analysis, subset, rows = results.analysis, results.scopes[scope], []
+    shown = [
+        name for name in results.tabulated if not subset.blocks or subset.blocks & analysis.trials.layout.blocks[name]
+    ]
     for metric, names in analysis.measured.items():
-        once = metric in analysis.trials.asked_once and subset.kept_by
-        if not once and any(analysis.estimate(metric, name, subset).n for name in names):
-            rows.append(
-                [MEASURES[metric].title, *(_cell(results, metric, name, subset) for name in analysis.conditions)]
-            )
+        if subset.kept_by and analysis.trials.is_rated_once(metric, names):
+            continue
+        if any(analysis.estimate(metric, name, subset).n for name in shown if name in names):
+            rows.append([MEASURES[metric].title, *(_cell(results, metric, name, subset) for name in shown)])
     note = sentences(MEANS, _scope_note(subset, deferral=bool(analysis.trials.deferring)))
-    return Table(
-        f"measures-{subset.name}",
-        f"Every measure, on {subset.name} trials",
-        ["Measure", *analysis.conditions],
-        rows,
-        note,
-    )
+    file, title = f"measures-{scope}", f"Every measure, on {scope} trials"
+    if subset.blocks:
+        position = list(results.scopes).index(scope)  # two blocks' names may have one slug
+        file, title = f"measures-{position}-{slugify(scope)[:40]}", f"Every measure, where {scope}"
+    return Table(file, title, ["Measure", *shown], rows, note)
 
 
 def _scope_note(subset: Subset, *, deferral: bool) -> str:
@@ -145,7 +179,7 @@ def _by_condition(
     subsets = {metric: results.like_for_like(metric) for metric in metrics if metric in results.analysis.measured}
     header = ["Condition", "N", *(MEASURES[metric].title + _mark(subset) for metric, subset in subsets.items())]
     rows = [
-        [name, f"{results.analysis.trials.groups[name].people:,}"]
+        [name, f"{len(results.analysis.trials.people(name)):,}"]
         + [_cell(results, metric, name, subset) for metric, subset in subsets.items()]
         for name in names
     ]

@@ -1,6 +1,7 @@
 """The figures. Each panel is drawn on its own, so that it reflows on a phone and fits one column of a paper."""
 
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 
 from ml_core.seeds import stream
-from ml_core.stats.analysis import Finding
+from ml_core.stats.analysis import ContrastResult
 from ml_core.stats.measures import MEASURES
 from ml_core.stats.set_sizes import SizeBand
 from studyapp.reporting.report.content import prose, wording
@@ -29,6 +30,7 @@ MARKERS = "osD^vP"
 INK, FAINT, WARNING = "#1c1c1c", "#8a8a8a", "#a3261b"
 WIDTH = 3.4  # inches
 MAX_VECTOR_DOTS = 1500
+MAX_REFERENCES = 3  # conditions that a curve draws as level lines
 MAX_EFFECTS = 48  # more do not fit a page
 STYLE = {
     "font.size": 8,
@@ -56,10 +58,25 @@ def people(results: Results) -> Figure:
 
 
 @_style()
+def curves(results: Results) -> Figure:
+    """For more conditions than can each have a row."""
+    factor, levels = _axis_of_conditions(results)
+    panels = [_curve(results, metric, factor, levels) for metric in PER_PERSON if metric in results.analysis.measured]
+    note = wording.sentences(
+        "A dot is a condition's mean over people, with its 95% interval.",
+        len(levels) < len(results.analysis.conditions) and f"A dashed line is a condition that has no {factor}.",
+    )
+    return Figure("Each condition", panels, note)
+
+
+@_style()
 def effects(results: Results) -> Figure:
-    findings = [each for each in results.analysis.primary if each.comparison.effect_interval]
-    note = "Cohen's d with its uncorrected 95% interval. A filled mark is significant after Holm's correction."
-    return Figure("The primary effects", [_forest(results, findings)] if 0 < len(findings) <= MAX_EFFECTS else [], note)
+    compared = [each for each in results.analysis.primary if each.comparison.effect_interval]
+    note = (
+        f"{wording.effect_heading(compared)} with its uncorrected 95% interval. A filled mark is significant after "
+        "Holm's correction."
+    )
+    return Figure("The primary effects", [_forest(results, compared)] if 0 < len(compared) <= MAX_EFFECTS else [], note)
 
 
 @_style()
@@ -75,7 +92,8 @@ def _strip(results: Results, metric: str) -> Panel:
     analysis, subset, names = results.analysis, results.like_for_like(metric), results.analysis.measured[metric]
     axes, rng, described = _rows(names, pitch=0.36), stream(analysis.seed, "jitter"), []
     for row, name in enumerate(names):
-        values, mean = analysis.person_values(metric, name, subset), analysis.estimate(metric, name, subset)
+        values = analysis.person_scores(metric, name, subset).values
+        mean = analysis.estimate(metric, name, subset)
         crowded = results.sample.analysed.sum() > MAX_VECTOR_DOTS
         dots = {"ms": 1.5 if crowded else 3, "mew": 0, "alpha": 0.25 if crowded else 0.55, "rasterized": crowded}
         # In one layer, all the conditions' dots become a single picture.
@@ -87,15 +105,49 @@ def _strip(results: Results, metric: str) -> Panel:
             axes.plot([mean.mean - margin, mean.mean + margin], [row, row], color=INK, lw=1.4)
             axes.plot([mean.mean], [row], "D", color=INK, ms=4, mec="white", mew=0.5)
         described.append(f"{name} {wording.mean(mean, metric)}")
-    label = MEASURES[metric].title + ", non-deferred items" * bool(subset.kept_by)
+    label = MEASURES[metric].title
+    if subset.kept_by:
+        label += ", non-deferred items"
     axes.set_xlabel(label)
     return _finish(results, axes, f"people-{metric}", f"{label}: {'; '.join(described)}")
 
 
-def _forest(results: Results, findings: list[Finding]) -> Panel:
-    rows: list[tuple[str, Finding | None]] = []
-    for heading, group in groupby(findings, lambda each: wording.measure(each.question)):
-        rows += [(heading, None), *((wording.pair(each.question), each) for each in group)]
+def _axis_of_conditions(results: Results) -> tuple[str, dict[str, float]]:
+    """The number that tells most conditions apart: a factor, alpha, or else their position in the study."""
+    conditions = results.analysis.conditions
+    candidates = dict(results.records.factors)
+    if results.about:
+        alphas = {each.name: getattr(each, "alpha", None) for each in results.about.design.conditions}
+        candidates.setdefault("alpha", {name: alpha for name, alpha in alphas.items() if alpha is not None})
+    for factor, levels in sorted(candidates.items(), key=lambda each: -len(set(each[1].values()))):
+        if len(conditions) - len(levels) <= MAX_REFERENCES and len(set(levels.values())) > 1:
+            return factor, levels
+    return "Condition, in the order of conditions.csv", {name: at for at, name in enumerate(conditions, start=1)}
+
+
+def _curve(results: Results, metric: str, factor: str, levels: dict[str, float]) -> Panel:
+    axes, points = _axes(left=0.55, height=1.6), []
+    for name in results.analysis.measured[metric]:
+        estimate = results.analysis.estimate(metric, name, results.like_for_like(metric))
+        if estimate.mean is None:
+            continue
+        if name in levels:
+            points.append((levels[name], estimate.mean, estimate.margin or 0))
+        else:
+            axes.axhline(estimate.mean, color=INK, lw=0.8, ls="--")
+            axes.text(1, estimate.mean, name, transform=axes.get_yaxis_transform(), ha="right", va="bottom")
+    x, means, margins = np.reshape(points, (-1, 3)).T
+    axes.vlines(x, means - margins, means + margins, color=COLOURS[0], lw=0.6, alpha=0.3)
+    axes.plot(x, means, "o", color=COLOURS[0], ms=2.5, mew=0)
+    title = MEASURES[metric].title
+    axes.set(xlabel=factor, ylabel=title)
+    return _finish(results, axes, f"curve-{metric}", f"{title} in each condition, by {factor}")
+
+
+def _forest(results: Results, compared: list[ContrastResult]) -> Panel:
+    rows: list[tuple[str, ContrastResult | None]] = []
+    for heading, group in groupby(compared, lambda each: wording.measure(each.contrast)):
+        rows += [(heading, None), *((wording.pair(each.contrast), each) for each in group)]
     axes = _rows([label for label, _ in rows], pitch=0.16)
     axes.axvline(0, color=FAINT, lw=0.6)
     for row, (label, (_, each)) in enumerate(zip(axes.get_yticklabels(), rows, strict=True)):
@@ -105,14 +157,14 @@ def _forest(results: Results, findings: list[Finding]) -> Panel:
             test, fill = each.comparison, INK if each.significant else "white"
             axes.plot(np.array(test.effect_interval), [row, row], color=INK, lw=1)
             axes.plot(np.array([test.effect_size]), [row], "o", color=INK, ms=4.5, mfc=fill)
-    axes.set_xlabel("Cohen's d")
+    axes.set_xlabel(wording.effect_heading(compared))
     return _finish(results, axes, "effects", "The effect sizes of the table of primary comparisons")
 
 
 def _size_curves(results: Results, bands: Sequence[SizeBand]) -> Panel:
     names = list(dict.fromkeys(band.condition for band in bands))
     sizes = list(dict.fromkeys(band.sizes for band in sorted(bands, key=lambda band: band.smallest)))
-    legend = 0.17 * -(-len(names) // 2)
+    legend = 0.17 * math.ceil(len(names) / 2)
     axes = _axes(left=0.5, height=1.8, above=legend)
     lines = []
     for position, name in enumerate(names):
@@ -164,7 +216,11 @@ def _axes(*, left: float, height: float, above: float = 0) -> Axes:
 def _finish(results: Results, axes: Axes, name: str, description: str) -> Panel:
     canvas = axes.figure.figure
     # A figure travels without its report.
-    warning = prose.SIMULATED if results.simulated else prose.INTERIM * results.interim
+    warning = ""
+    if results.simulated:
+        warning = prose.SIMULATED
+    elif results.interim:
+        warning = prose.INTERIM
     canvas.text(0.96, 0.99, warning, ha="right", va="top", size=6.5, color=WARNING)
     svg, pdf = io.StringIO(), io.BytesIO()
     canvas.savefig(svg, format="svg", dpi=200, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))

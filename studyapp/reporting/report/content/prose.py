@@ -3,12 +3,12 @@
 import re
 
 from ml_core.seeds import stream
-from ml_core.stats.analysis import Finding
+from ml_core.stats.analysis import ContrastResult
 from ml_core.stats.inference.permutation import attrition_p
 from ml_core.stats.inference.sample_size import detectable_effect
 from ml_core.stats.measures import MEASURES
 from studyapp.reporting.report.content import wording
-from studyapp.reporting.report.content.blocks import Block, Points
+from studyapp.reporting.report.content.blocks import Element, Points
 from studyapp.reporting.report.content.wording import counted, number, p_clause, sentences
 from studyapp.reporting.report.results import Results
 
@@ -37,26 +37,44 @@ def notices(results: Results) -> list[tuple[str, str]]:
     return found
 
 
-def summary(results: Results) -> list[Block]:
-    analysis, flow = results.analysis, results.sample.flow
+def summary(results: Results) -> list[Element]:
+    analysis = results.analysis
     tested = [each for each in analysis.primary if each.p_holm is not None]
     found = sorted((each for each in tested if each.significant), key=lambda each: each.comparison.p_value or 0)
     untested = len(analysis.primary) - len(tested)
-    sizes = [size for size in flow.loc["Analysed"].tolist() if size]
-    trials = sum(len(group.person) for group in analysis.trials.groups.values())
-    verb = "were" if len(found) > 1 else "was"
+    people = counted(results.sample.analysed.sum(), "simulated participant" if results.simulated else "participant")
+    conditions = [name for name in analysis.conditions if analysis.trials.people(name).size]
+    if tested:
+        verb = "were" if len(found) > 1 else "was"
+        verdict = (
+            f"Of {counted(len(tested), 'primary comparison')}, {len(found) or 'none'} {verb} significant at "
+            f"{analysis.plan.significance:g} after Holm's correction."
+        )
+    elif analysis.every_pair or analysis.primary:
+        verdict = "No primary comparison could be tested."
+    else:
+        verdict = "The study is descriptive: with so many conditions only declared pairs are compared, and it has none."
     opening = sentences(
-        f"The analysis covers {counted(sum(sizes), 'simulated participant' if results.simulated else 'participant')} "
-        f"in {counted(len(sizes), 'condition')}, with {counted(trials, 'trial')}.",
-        f"Of {counted(len(tested), 'primary comparison')}, {len(found) or 'none'} {verb} "
-        f"significant at {analysis.plan.significance:g} after Holm's correction."
-        if tested
-        else "No primary comparison could be tested.",
+        f"The analysis covers {people} in {counted(len(conditions), 'condition')}, with "
+        f"{counted(len(analysis.trials.person), 'trial')}.",
+        _how_it_was_read(results),
+        verdict,
         tested and untested and f"Another {untested} could not be tested, and did not count in the correction.",
         len(found) > MAX_LISTED and f"These are the {MAX_LISTED} clearest.",
     )
     closing = sentences(len(found) < len(tested) and _sensitivity(results, tested), _effect_of_exclusions(results))
     return [opening, Points([_difference(each) for each in found[:MAX_LISTED]]), closing]
+
+
+def _how_it_was_read(results: Results) -> str:
+    if not results.analysis.within:
+        return ""
+    several = (results.records.trials.groupby("person").condition.nunique() > 1).sum()
+    return sentences(
+        f"The design was read as within people: {several:,} of {len(results.records.people):,} participants have "
+        "trials in more than one condition.",
+        not results.about and "If different people share an id, that is wrong: give each their own and report again.",
+    )
 
 
 def nobody(results: Results) -> str:
@@ -87,7 +105,7 @@ def attrition(results: Results) -> str:
         f"{flow.loc['Analysed'].sum():,} entered the analysis.",
         results.interim and "Some of those who have not finished may still be working.",
         p is not None
-        and f"Attrition {'differed' if unequal else 'did not differ significantly'} between conditions (permutation "
+        and f"Attrition {'differed' if unequal else 'did not differ significantly'} between groups (permutation "
         f"test, {p_clause(p)}).",
         unequal and "The groups that remain may therefore no longer be comparable.",
         unscored,
@@ -106,6 +124,7 @@ def cautions(results: Results) -> list[str]:
         and not {"easy", "difficult"} & {*results.analysis.strata}
     ):
         found.append("The difficulty column holds values other than easy and difficult. To use it, split by it.")
+    found += _incomplete_pairs(results)
     if not results.about:
         return found
     alike = [
@@ -113,27 +132,48 @@ def cautions(results: Results) -> list[str]:
         for pair in results.about.build.diagnostics.pairs
         if pair.suggestion
     ]
+    if len(alike) > MAX_LISTED:
+        alike[MAX_LISTED:] = [f"So do {counted(len(alike) - MAX_LISTED, 'further pair')} of conditions."]
     return [*found, *alike, *results.about.build.diagnostics.concerns, *results.about.notes]
 
 
-def _difference(finding: Finding) -> str:
-    question, test = finding.question, finding.comparison
-    measure, trials = MEASURES[question.metric], question.subset.name
+def _incomplete_pairs(results: Results) -> list[str]:
+    incomplete = [each for each in results.analysis.primary if each.left_out]
+    return [
+        f"{wording.measure(each.contrast)}, {wording.pair(each.contrast)}: the paired test uses the "
+        f"{counted(each.comparison.a.n, 'participant')} with a value in both conditions, and leaves out "
+        f"{each.left_out:,} with a value in only one."
+        for each in sorted(incomplete, key=lambda each: -each.left_out)[:MAX_LISTED]
+    ]
+
+
+def _difference(result: ContrastResult) -> str:
+    contrast, test = result.contrast, result.comparison
+    measure, trials = MEASURES[contrast.metric], contrast.subset.name
+    subject = measure.title if trials == "all" else f"{measure.title} on {trials} trials"
+    direction = "higher" if (test.t or 0) > 0 else "lower"
+    statistic = "paired t" if test.paired else "t"
     sentence = (
-        f"{measure.title}{f' on {trials} trials' * (trials != 'all')} was {'higher' if (test.t or 0) > 0 else 'lower'} "
-        f"under {question.a} ({number(test.a.mean, measure.decimals)}) than under {question.b} "
-        f"({number(test.b.mean, measure.decimals)}): t({number(test.df, 1)}) = {number(test.t)}, "
-        f"Holm {p_clause(finding.p_holm)}, d = {wording.effect(test)}."
+        f"{subject} was {direction} under {contrast.a} ({number(test.a.mean, measure.decimals)}) than under "
+        f"{contrast.b} ({number(test.b.mean, measure.decimals)}): {statistic}({number(test.df, 1)}) = "
+        f"{number(test.t)}, Holm {p_clause(result.p_holm)}, {wording.effect_symbol(test)} = {wording.effect(test)}."
     )
     return re.sub(" ([=<]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", sentence)
 
 
-def _sensitivity(results: Results, tested: list[Finding]) -> str:
-    fewest = min(min(each.comparison.a.n, each.comparison.b.n) for each in tested)
-    effect = detectable_effect(fewest, significance=results.analysis.plan.significance, tests=len(tested))
+def _sensitivity(results: Results, tested: list[ContrastResult]) -> str:
+    level, reach = results.analysis.plan.significance, []
+    for paired in (True, False):
+        tests = [each.comparison for each in tested if each.comparison.paired == paired]
+        if not tests:
+            continue
+        fewest = min(min(test.a.n, test.b.n) for test in tests)
+        effect = detectable_effect(fewest, significance=level, tests=len(tested), paired=paired)
+        people = f"{fewest:,} people with both conditions" if paired else f"groups of {fewest:,}"
+        reach.append(f"{people} have 80% power for effects of {wording.effect_symbol(tests[0])} = {effect:.2f} or more")
     return (
-        f"A comparison that is not significant does not show that there is no difference: groups of {fewest:,} have "
-        f"80% power for effects of d = {effect:.2f} or more at the first step of the correction."
+        f"A comparison that is not significant does not show that there is no difference: {', and '.join(reach)} at "
+        "the first step of the correction."
     )
 
 
@@ -141,7 +181,7 @@ def _effect_of_exclusions(results: Results) -> str:
     if not results.unexcluded:
         return ""
     found = [
-        {each.question for each in one.primary if each.significant} for one in (results.analysis, results.unexcluded)
+        {each.contrast for each in one.primary if each.significant} for one in (results.analysis, results.unexcluded)
     ]
     changed = len(found[0] ^ found[1])
     return (

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ml_core.stats.analysis import Finding, Question
+from ml_core.stats.analysis import ContrastResult
+from ml_core.stats.contrasts import Contrast
 from ml_core.stats.inference.comparison import Comparison, Estimate
 from ml_core.stats.inference.sample_size import min_sample_size
 from ml_core.stats.measures import MEASURES
@@ -38,7 +39,9 @@ def effect(comparison: Comparison) -> str:
 
 
 def p_value(p: float | None) -> str:
-    return NO_TEST if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    if p is None:
+        return NO_TEST
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def p_clause(p: float | None) -> str:
@@ -46,24 +49,37 @@ def p_clause(p: float | None) -> str:
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
-def holm_p(finding: Finding) -> str:
-    return p_value(finding.p_holm) + " *" * finding.significant if finding.primary else "exploratory"
+def holm_p(result: ContrastResult) -> str:
+    if not result.primary:
+        return "exploratory"
+    return f"{p_value(result.p_holm)} *" if result.significant else p_value(result.p_holm)
 
 
 def n_min(comparison: Comparison) -> str:
     if comparison.effect_size is None:
         return NOT_APPLICABLE
-    size = min_sample_size(comparison.effect_size)
-    return "unbounded" if comparison.effect_size == 0 else "> 100,000" if size > 100_000 else f"{size:,}"
+    if comparison.effect_size == 0:
+        return "unbounded"
+    size = min_sample_size(comparison.effect_size, paired=comparison.paired)
+    return "> 100,000" if size > 100_000 else f"{size:,}"
 
 
-def measure(question: Question) -> str:
-    title, trials = MEASURES[question.metric].title, question.subset.name
+def effect_symbol(comparison: Comparison) -> str:
+    return "dz" if comparison.paired else "d"
+
+
+def effect_heading(results: Sequence[ContrastResult]) -> str:
+    symbols = sorted({effect_symbol(each.comparison) for each in results}) or ["d"]
+    return f"Cohen's {joined(symbols, 'or')}"
+
+
+def measure(contrast: Contrast) -> str:
+    title, trials = MEASURES[contrast.metric].title, contrast.subset.name
     return title if trials == "all" else f"{title}, {trials}"
 
 
-def pair(question: Question) -> str:
-    return f"{question.a} vs {question.b}"
+def pair(contrast: Contrast) -> str:
+    return f"{contrast.a} vs {contrast.b}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

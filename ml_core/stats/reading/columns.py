@@ -1,0 +1,214 @@
+"""From the columns of a file to the table that is analysed. A fact whose columns are missing is left out."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ml_core.stats.facts import RATINGS, Observations, is_unaided, only_where, trial_facts
+from ml_core.stats.layout import Layout
+from ml_core.stats.measures import Integers, Mask, Values
+from ml_core.stats.reading.ratings import rated_once
+from ml_core.stats.reading.records import Records
+from ml_core.stats.trials import TrialTable, rows_by_condition
+
+DIFFICULTY = {"easy": "easy", "difficult": "difficult", "hard": "difficult"}
+
+
+class TrialColumns:
+    """Arrays over all of a file's trials. `unaided` comes from the design; None leaves it to be seen in the data."""
+
+    def __init__(self, records: Records, *, unaided: Collection[str] | None = None) -> None:
+        self.records = records
+        self.rows = records.trials
+        self.conditions = records.conditions
+        self.deferred = self._number("deferred") == 1
+        self.unaided = tuple(self._seen_unaided() if unaided is None else unaided)
+
+    def table(self, sample: Mask) -> TrialTable:
+        """The trials of the people in `sample`, which has an entry for each row of the records' people."""
+        person = self.rows.person.to_numpy()
+        in_sample = sample[person]
+        by_condition = {name: np.flatnonzero(in_sample & self._in(name)) for name in self.conditions}
+        order = np.concatenate([np.empty(0, dtype=np.int64), *by_condition.values()])
+
+        def ordered(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {name: array.take(order) for name, array in arrays.items()}
+
+        return TrialTable(
+            rows=rows_by_condition({name: len(positions) for name, positions in by_condition.items()}),
+            person=person[order],
+            item=None if self._item is None else self._item[order],
+            in_block=ordered(self._in_block),
+            facts=ordered(self._facts),
+            strata=ordered(self._strata),
+            keeps=ordered(self._keeps),
+            defers=ordered(self._defers),
+            holds_answer=lambda condition, rows: self._holds_answer(condition, order[rows]),
+            layout=self._layout,
+            unaided=self.unaided,
+            rated_once=self._blocks_rated_once,
+        )
+
+    @cached_property
+    def _layout(self) -> Layout:
+        blocks = {name: frozenset(self.rows.block[self._in(name)].unique()) for name in self.conditions}
+        return Layout(blocks, self.records.within)
+
+    @cached_property
+    def _in_block(self) -> dict[str, Mask]:
+        return {name: (self.rows.block == name).to_numpy() for name in self.rows.block.unique()}
+
+    @cached_property
+    def _advised(self) -> Mask:
+        return ~self.rows.condition.isin(self.unaided).to_numpy()
+
+    @cached_property
+    def _rated_once(self) -> dict[str, Values]:
+        return {rating: rated_once(self.records, rating, advised=self._advised) for rating in RATINGS}
+
+    @cached_property
+    def _blocks_rated_once(self) -> dict[str, frozenset[str]]:
+        blocks = {
+            rating: frozenset(self.rows.block[~np.isnan(values)].unique())
+            for rating, values in self._rated_once.items()
+        }
+        # Trust is never of a single trial, even in a file that repeats it on each.
+        return blocks | {"trust": frozenset(self._in_block)}
+
+    @cached_property
+    def _facts(self) -> dict[str, Values]:
+        observed = Observations(
+            correct=self._number("correct"),
+            model_correct=self._among("model_label", "label", joined=False),
+            first_correct=self._among("initial_answer", "label", joined=False),
+            changed=1 - self._among("initial_answer", "answer", joined=False),
+            seconds=(self._number("ms") + np.nan_to_num(self._number("initial_ms"))) / 1000,
+            deferred=self._number("deferred"),
+            requested=self._number("advice_requested"),
+            set_size=self._set_size,
+            answer_in_set=self._among("answer", "advice"),
+            label_in_set=self._among("label", "advice"),
+            first_in_set=self._among("initial_answer", "advice"),
+            ratings={rating: self._number(rating) for rating in RATINGS},
+        )
+        return trial_facts(observed, advised=self._advised, rated_once=self._rated_once)
+
+    @cached_property
+    def _set_size(self) -> Values:
+        if "advice" not in self.rows:
+            return np.full(len(self.rows), np.nan)
+        sizes = [cell.count("|") + 1 if cell else 0 for cell in self.rows.advice.cat.categories]
+        return np.array(sizes, dtype=float)[self.rows.advice.cat.codes]
+
+    @cached_property
+    def _strata(self) -> dict[str, Mask]:
+        strata = {}
+        if "difficulty" in self.rows:
+            levels = {cell: DIFFICULTY.get(cell.casefold(), "") for cell in self.rows.difficulty.unique() if cell}
+            if all(levels.values()):  # another platform's finer scale is left to a split
+                for level in sorted(set(levels.values()), reverse=True):
+                    cells = [cell for cell in levels if levels[cell] == level]
+                    strata[level] = self.rows.difficulty.isin(cells).to_numpy()
+        if "cell" in self.rows:
+            strata |= {name: (self.rows.cell == name).to_numpy() for name in self.rows.cell.cat.categories}
+        return strata
+
+    @cached_property
+    def _keeps(self) -> dict[str, Mask]:
+        keeps = {}
+        for name in self.conditions:
+            own = self._in(name)
+            if "deferred_by" in self.rows:
+                kept = ~_listed(name, self.rows.deferred_by) & ~(own & self.deferred)
+                defers = not kept.all()
+            else:
+                kept = np.where(own, ~self.deferred, self._same_item(own & ~self.deferred) >= 0)
+                defers = bool((own & self.deferred).any())
+            if defers:
+                keeps[name] = kept
+        return keeps
+
+    @cached_property
+    def _defers(self) -> dict[str, Mask]:
+        if "deferred_by" in self.rows:
+            return {name: ~kept for name, kept in self._keeps.items()}
+        # Without that column, an item that none of a condition's people saw is known to be neither kept nor deferred.
+        return {
+            name: np.where(self._in(name), self.deferred, self._same_item(self._in(name) & self.deferred) >= 0)
+            for name in self._keeps
+        }
+
+    def _holds_answer(self, condition: str, positions: Integers) -> Values:
+        """Whether the condition's set for the item holds the answer, on the trials at these positions."""
+        if "answer_in" in self.rows:
+            return _listed(condition, self.rows.answer_in.iloc[positions]).astype(float)
+        if self._item is None or "advice" not in self.rows or "answer" not in self.rows:
+            return np.full(len(positions), np.nan)
+        # Without that column, a condition's set is known only for the items on which somebody was shown it.
+        shown = self._same_item(self._in(condition) & (self._set_size > 0))[positions]
+        return only_where(shown >= 0, _inside(self.rows.answer.iloc[positions], self.rows.advice.iloc[shown]))
+
+    @cached_property
+    def _item(self) -> Integers | None:
+        if "item" not in self.rows or (self.rows.item == "").any():
+            return None
+        return self.rows.item.cat.codes.to_numpy().astype(np.int64)
+
+    def _same_item(self, chosen: Mask) -> Integers:
+        """For each trial, the position of a chosen trial on the same item, or -1."""
+        if self._item is None:
+            return np.full(len(self.rows), -1)
+        by_item = np.full(len(self.rows.item.cat.categories), -1)
+        by_item[self._item[chosen]] = np.flatnonzero(chosen)
+        return by_item[self._item]
+
+    def _seen_unaided(self) -> list[str]:
+        if "advice" not in self.rows:
+            return []
+        on_request = ~np.isnan(self._number("advice_requested"))
+        found = []
+        for name in self.conditions:
+            own = self._in(name)
+            if own.any() and is_unaided(
+                set_size=self._set_size[own], deferred=self.deferred[own], on_request=on_request[own]
+            ):
+                found.append(name)
+        return found
+
+    def _in(self, condition: str) -> Mask:
+        return (self.rows.condition == condition).to_numpy()
+
+    def _number(self, column: str) -> Values:
+        return self.rows[column].to_numpy() if column in self.rows else np.full(len(self.rows), np.nan)
+
+    def _among(self, labels: str, sets: str, *, joined: bool = True) -> Values:
+        if labels not in self.rows or sets not in self.rows:
+            return np.full(len(self.rows), np.nan)
+        return _inside(self.rows[labels], self.rows[sets], joined=joined)
+
+
+def _is_member(name: str, joined: str) -> bool:
+    return f"|{name}|" in f"|{joined}|"
+
+
+def _listed(name: str, lists: pd.Series) -> Mask:
+    rows, distinct = pd.factorize(lists.cat.codes.to_numpy())
+    cells = lists.cat.categories[distinct].tolist()
+    return np.array([_is_member(name, cell) for cell in cells], dtype=bool)[rows]
+
+
+def _inside(labels: pd.Series, sets: pd.Series, *, joined: bool = True) -> Values:
+    """Whether each label is in its row's set, or equals it if sets are not `joined` by |. NaN for a blank label."""
+    names, cells = labels.cat.categories.tolist(), sets.cat.categories.tolist()
+    # Each distinct pair of a set and a label is looked at once.
+    rows, pairs = pd.factorize(sets.cat.codes.to_numpy().astype(np.int64) * len(names) + labels.cat.codes.to_numpy())
+    found = []
+    for pair in pairs.tolist():
+        cell, name = cells[pair // len(names)], names[pair % len(names)]
+        if not name:
+            found.append(np.nan)
+        else:
+            found.append(_is_member(name, cell) if joined else name == cell)
+    return np.array(found, dtype=float)[rows]
