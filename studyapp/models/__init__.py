@@ -1,6 +1,7 @@
 """The tables, and the constraints that hold whatever the code above them does."""
 
 from studyapp.models.actions import AdminAction
+from studyapp.models.invitations import Invitation
 from studyapp.models.jobs import Job, Worker
 from studyapp.models.participants import Answer, Participant, Trial
 from studyapp.models.recruitment import Campaign, Payment, Posting, Submission
@@ -12,6 +13,7 @@ __all__ = [
     "Campaign",
     "Condition",
     "Dataset",
+    "Invitation",
     "Item",
     "Job",
     "Participant",

@@ -18,6 +18,11 @@ class Participant(models.Model):
         SCREENED_OUT = "screened-out"
         WITHDRAWN = "withdrawn"
 
+    class Freed(models.TextChoices):
+        VOIDED = "voided"  # they cannot go on, and are not paid
+        REPLACED = "replaced"  # they keep their pay
+        RETURNED = "returned"  # they finished, and then gave their submission back to the platform
+
     key = models.CharField(max_length=32, unique=True, help_text="What the token names. Random, so it is never reused.")
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants", db_index=False)
     version = models.ForeignKey(Version, models.PROTECT, related_name="participants", db_index=False)
@@ -31,6 +36,7 @@ class Participant(models.Model):
     assignment = models.CharField(max_length=200, blank=True, help_text="The platform's id for this piece of work.")
     arrival = models.JSONField(default=dict, help_text="What else the platform needs in order to take them back.")
     resume_hash = models.CharField(max_length=64, blank=True)
+    link_parameters = models.JSONField(default=dict, db_default={}, help_text="Those that the study file names.")
 
     comprehension = models.JSONField(default=list, help_text="The choices made on each try.")
     cleared = models.BooleanField(default=True, help_text="Passed the comprehension questions, or had none.")
@@ -39,6 +45,14 @@ class Participant(models.Model):
     flags = models.JSONField(default=list, help_text="Signs of poor quality. They exclude nobody by themselves.")
     code = models.CharField("completion code", max_length=100, blank=True)
     exclusion_reason = models.TextField(blank=True, help_text="Leaves them out of the analysis. It never affects pay.")
+    place_freed = models.CharField(
+        max_length=10,
+        choices=Freed,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Why their place went to someone else.",
+    )
 
     started_at = models.DateTimeField()
     last_seen_at = models.DateTimeField()
@@ -60,6 +74,14 @@ class Participant(models.Model):
 
     def __str__(self) -> str:
         return pseudonym(self.kind, self.version.number, self.serial)
+
+    @property
+    def is_voided(self) -> bool:
+        return self.place_freed == Participant.Freed.VOIDED
+
+    def locked(self) -> "Participant":
+        """Their row as it is now, which nothing else can change until the transaction ends."""
+        return Participant.objects.select_for_update().get(pk=self.pk)
 
 
 def pseudonym(kind: str, version: int, serial: int) -> str:

@@ -116,6 +116,7 @@ class Submission(models.Model):
     status = models.CharField(max_length=10, choices=Status)
     bonuses = models.JSONField(default=list, help_text="Each bonus that the platform showed on it, when last asked.")
     return_requested = models.BooleanField(default=False, help_text="They have been asked to give it back, unpaid.")
+    returned = models.BooleanField(default=False, help_text="They gave it back themselves. It did not just time out.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["posting", "person", "assignment"], name="submission_once")]

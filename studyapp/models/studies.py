@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 
 class DatasetQuerySet(models.QuerySet["Dataset"]):
@@ -81,6 +82,7 @@ class Study(models.Model):
     researchers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_studies", blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     hidden = models.BooleanField(default=False, help_text="It holds versions that are being written or deleted.")
+    by_invitation = models.BooleanField(default=False, help_text="Its link lets a newcomer in only with an invitation.")
 
     objects = StudyManager()
     with_hidden = models.Manager["Study"]()
@@ -125,6 +127,8 @@ class Version(models.Model):
     model = models.ForeignKey(TrainedModel, models.PROTECT, null=True, related_name="versions")
     created_at = models.DateTimeField(auto_now_add=True)
     launched_at = models.DateTimeField(null=True)
+    final_at = models.DateTimeField(null=True, help_text="Once it is closed: when those under way run out of time.")
+    reopened_at = models.DateTimeField(null=True, help_text="When it was last opened again after its data was final.")
     pilot_unfinished = models.BooleanField(default=False, help_text="Its simulated participants are not to be used.")
 
     class Meta:
@@ -136,6 +140,11 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"{self.study.name}, version {self.number}"
+
+    @property
+    def is_final(self) -> bool:
+        """Whether its data can no longer grow."""
+        return self.final_at is not None and self.final_at <= timezone.now()
 
     @property
     def target(self) -> int:
@@ -165,7 +174,7 @@ class Condition(models.Model):
     name = models.CharField(max_length=60)
     advice = models.CharField(max_length=30)
     finished = models.PositiveIntegerField(
-        default=0, help_text="People who finished. Kept here so that allocation never has to count them."
+        default=0, help_text="Finishers who hold a place. Kept here so that allocation never has to count them."
     )
 
     class Meta:
@@ -189,6 +198,7 @@ class Item(models.Model):
     model_label = models.TextField()
     advice = models.JSONField(help_text="For each condition, its labels, likeliest first; null where it defers.")
     probabilities = models.JSONField(help_text="Of the advised labels, if any condition shows them.")
+    columns = models.JSONField(default=dict, help_text="The researcher's own, by name. They never reach a browser.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "rank"], name="item_rank_once")]
