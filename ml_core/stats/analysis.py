@@ -90,8 +90,7 @@ class Analysis:
 
     def results(self, a: str, b: str) -> list[ContrastResult]:
         """Everything that can be compared between two conditions, and their primary comparisons in any case."""
-        pair = {a, b}
-        primary = {each.contrast.key: each for each in self.primary if each.contrast.pair == pair}
+        primary = {each.contrast.key: each for each in self._primary_by_pair.get(frozenset((a, b)), [])}
         found = {each.key: primary.get(each.key) or self._test(each) for each in self._contrasts(a, b)} | primary
         return [each for each in found.values() if each.primary or each.comparison.a.n or each.comparison.b.n]
 
@@ -121,6 +120,13 @@ class Analysis:
 
     def gain_over_people(self, condition: str) -> Estimate:
         return self._excess(*self._with_unaided("accuracy", condition, Subset()))
+
+    @cached_property
+    def _primary_by_pair(self) -> dict[frozenset[str], list[ContrastResult]]:
+        by_pair: dict[frozenset[str], list[ContrastResult]] = {}
+        for each in self.primary:
+            by_pair.setdefault(each.contrast.pair, []).append(each)
+        return by_pair
 
     def _with_unaided(self, metric: str, condition: str, subset: Subset) -> tuple[Scores, Scores]:
         """A condition's scores, and the unaided ones that they are measured against."""

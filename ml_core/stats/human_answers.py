@@ -8,10 +8,12 @@ import pandas as pd
 from ml_core.data.experts import read_answers
 from ml_core.data.input_files import AnyFile, as_input
 from ml_core.errors import refuse_problems
-from ml_core.stats.simulation import Bags
+from ml_core.stats.simulation import RaggedArray
 
 
-def read_human_answers(file: AnyFile, items: pd.DataFrame, *, classes: Sequence[str], pool_ids: Sequence[str]) -> Bags:
+def read_human_answers(
+    file: AnyFile, items: pd.DataFrame, *, classes: Sequence[str], pool_ids: Sequence[str]
+) -> RaggedArray:
     """The answers in `file` (id, label) for each of `pool_ids`. `items` has the id and true label of every item.
 
     An item that nobody answered borrows the answers to other items of its class, such as the training items.
@@ -34,4 +36,4 @@ def read_human_answers(file: AnyFile, items: pd.DataFrame, *, classes: Sequence[
         ],
     )
     start, size = np.where(np.isnan(own), borrowed, own).astype(np.int64).T
-    return Bags(pd.Index(classes).get_indexer(answers.label), start, size)
+    return RaggedArray(pd.Index(classes).get_indexer(answers.label), start, size)

@@ -16,7 +16,14 @@ DEFAULT_METRICS = ("accuracy", "utility", "trust")
 EVERY_PAIR_BETWEEN = 50
 EVERY_PAIR_WITHIN = 12
 Flag = Literal[
-    "too-fast", "same-answer", "failed-check", "automation", "resumed-by-id", "repeated-trials", "unconfirmed-arrival"
+    "too-fast",
+    "same-answer",
+    "failed-check",
+    "automation",
+    "resumed-by-id",
+    "repeated-trials",
+    "unconfirmed-arrival",
+    "address-burst",
 ]
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ml_core.stats.inference.comparison import differences
 from ml_core.stats.measures import Integers, Values
@@ -11,7 +13,7 @@ from ml_core.stats.measures import Integers, Values
 
 @dataclass(frozen=True)
 class Scores:
-    people: Integers  # in ascending order
+    people: Integers  # each once
     values: Values  # NaN for someone who has none
 
     @classmethod
@@ -28,10 +30,10 @@ class Scores:
         """Everyone in any of the parts, once. Someone who is in several gets the mean of their values."""
         if not parts:
             return cls(np.empty(0, dtype=np.int64), np.empty(0))
-        people, person = np.unique(np.concatenate([part.people for part in parts]), return_inverse=True)
+        person, people = pd.factorize(np.concatenate([part.people for part in parts]))
         return cls.means(people, person, np.concatenate([part.values for part in parts]))
 
-    @property
+    @cached_property
     def present(self) -> Integers:
         """The people who have a value."""
         return self.people[~np.isnan(self.values)]
@@ -41,8 +43,10 @@ class Scores:
 
     def paired_with(self, other: "Scores") -> tuple["Scores", "Scores"]:
         """Both on the same people, with a value only for those who have one in each."""
-        people, here, there = np.intersect1d(self.people, other.people, assume_unique=True, return_indices=True)
-        pairs = np.array([self.values[here], other.values[there]])
+        there = pd.Index(other.people).get_indexer(pd.Index(self.people))
+        shared = there >= 0
+        people = self.people[shared]
+        pairs = np.array([self.values[shared], other.values[there[shared]]])
         pairs[:, np.isnan(pairs).any(axis=0)] = np.nan
         return Scores(people, pairs[0]), Scores(people, pairs[1])
 

@@ -53,9 +53,6 @@ class RaggedArray:
         return self.labels[self.start[items] + rng.integers(self.size[items])]
 
 
-Bags = RaggedArray
-
-
 @dataclass(frozen=True)
 class Pool:
     """A study's items, with one entry an item in each array. A label is a position among `classes` classes."""

@@ -50,7 +50,8 @@ class TrialTable:
     unaided: tuple[str, ...]
     rated_once: Mapping[str, frozenset[str]]  # for each rating, the blocks that ask for it once and not on each trial
     _masks: dict[tuple[str, Subset], Mask] = field(default_factory=dict, init=False, repr=False)
-    _scores: dict[tuple[str, str, str, Subset], Scores] = field(default_factory=dict, init=False, repr=False)
+    _holds: dict[tuple[str, str], Values] = field(default_factory=dict, init=False, repr=False)
+    _scores: dict[tuple[object, ...], Scores] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def deferring(self) -> frozenset[str]:
@@ -105,7 +106,11 @@ class TrialTable:
 
     def unaided_scores(self, metric: str, subset: Subset, *, sets_of: str | None = None) -> Scores:
         """One value for each person who had unaided trials. Excess bias scores them against the sets of `sets_of`."""
-        return Scores.pooled([self.scores(metric, name, subset, sets_of=sets_of) for name in self.unaided])
+        key = (metric, None, sets_of, subset)
+        if key not in self._scores:
+            parts = [self.scores(metric, name, subset, sets_of=sets_of) for name in self.unaided]
+            self._scores[key] = Scores.pooled(parts)
+        return self._scores[key]
 
     def beside_unaided(self, conditions: Collection[str], subset: Subset) -> Subset:
         """The subset, in those of its blocks that hold both these conditions and unaided trials, if there are any."""
@@ -156,14 +161,21 @@ class TrialTable:
         measure, rows = MEASURES[metric], self.rows[condition]
         facts = {name: self.facts[name][rows] for name in measure.facts if name in self.facts}
         if "held" in measure.facts and self.unaided and sets_of not in self.unaided:
-            kept = self.keeps[sets_of][rows] if sets_of in self.keeps else True
-            facts["held"] = only_where(kept, self.holds_answer(sets_of, rows))
+            facts["held"] = self._held(condition, sets_of)
         measured = len(facts) == len(measure.facts) and self.applies(metric, [condition], subset)
         if not measured or self._divides_a_rating(metric, condition, subset):
             people = self.people(condition)
             return Scores(people, np.full(len(people), np.nan))
         values = measure.formula(*(facts[name] for name in measure.facts))
         return self.reduce(condition, values, self.mask(condition, subset), measure.reduce)
+
+    def _held(self, condition: str, sets_of: str) -> Values:
+        """Whether each answer of `condition` is in the set that `sets_of` has for the item, where it keeps that."""
+        if (condition, sets_of) not in self._holds:
+            rows = self.rows[condition]
+            kept = self.keeps[sets_of][rows] if sets_of in self.keeps else True
+            self._holds[condition, sets_of] = only_where(kept, self.holds_answer(sets_of, rows))
+        return self._holds[condition, sets_of]
 
     def _divides_a_rating(self, metric: str, condition: str, subset: Subset) -> bool:
         """Whether the subset holds only some of the trials that somebody rated as a whole."""

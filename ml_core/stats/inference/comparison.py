@@ -165,7 +165,9 @@ def compare(
         test = "paired"
         a, b = _complete_pairs(a, b)
     means = estimate(a, slides=slides), estimate(b, slides=slides)
-    fewest = min(int(Moments.of(each).n) for each in (a, b, minus) if each is not None)
+    fewest = min(mean.n for mean in means)
+    if minus is not None:
+        fewest = min(fewest, int(Moments.of(minus).n))
     if fewest == 0:
         return Comparison(*means, test, "a group without values")
     difference, error, df, p_value, variance = map(float, t_test(a, b, paired=paired, minus=minus, slides=slides))

@@ -70,7 +70,8 @@ def read_records(
     people = _people(trials, roster, class_names, condition_names)
     appearing_groups = people.group.unique().tolist()
     people = people.sort_values("participant")
-    trials["person"] = _positions(table.place, trials.participant, people)
+    listed_in = "participants.csv" if roster else path.name
+    trials["person"] = _positions(table.place, trials.participant, people, listed_in)
     assigned = trials[["participant", "condition", "person"]].drop_duplicates()
     if roster and "group" not in roster.rows and "condition" in roster.rows:
         _check_one_condition_each(table.place, assigned, people)
@@ -90,7 +91,7 @@ def read_records(
     return Records(
         trials=kept,
         people=people.reset_index(drop=True),
-        surveys=_read_surveys(path, trials, people, condition_names),
+        surveys=_read_surveys(path, trials, people, condition_names, listed_in),
         conditions=all_conditions,
         groups=groups,
         factors=_numeric_factors(table, trials.condition),
@@ -145,14 +146,14 @@ def _people(trials: pd.DataFrame, roster: Table | None, class_names: Names, cond
     return people.assign(group=people.participant.map(assigned).fillna("no trials"))
 
 
-def _positions(place: str, participants: pd.Series, people: pd.DataFrame) -> Integers:
+def _positions(place: str, participants: pd.Series, people: pd.DataFrame, listed_in: str) -> Integers:
     """Each participant's row of `people`."""
     positions = pd.Index(people.participant).get_indexer(participants.cat.categories)[participants.cat.codes]
     strangers = participants[positions < 0].drop_duplicates()
     refuse_problems(
         place,
         [
-            f'row {row}: "{name}" is not in participants.csv. Add them, or move that file away.'
+            f'row {row}: "{name}" is not in {listed_in}. Add them there, or keep the files in separate folders.'
             for row, name in strangers.items()
         ],
     )
@@ -177,7 +178,9 @@ def _check_one_condition_each(place: str, assigned: pd.DataFrame, people: pd.Dat
     )
 
 
-def _read_surveys(trials_csv: Path, trials: pd.DataFrame, people: pd.DataFrame, condition_names: Names) -> pd.DataFrame:
+def _read_surveys(
+    trials_csv: Path, trials: pd.DataFrame, people: pd.DataFrame, condition_names: Names, listed_in: str
+) -> pd.DataFrame:
     """The ratings that were asked once. A blank condition marks a rating of a block as a whole."""
     path = _beside(trials_csv, "surveys.csv")
     if not path:
@@ -186,7 +189,7 @@ def _read_surveys(trials_csv: Path, trials: pd.DataFrame, people: pd.DataFrame, 
     table = table.with_rows(table.rows[table.rows.question.isin(RATINGS)])
     text = {name: map_cells(table.rows[name], unguard_cell) for name in ("participant", "block", "question")}
     surveys = pd.DataFrame(text).assign(condition=condition_names.respell(table.rows.condition))
-    surveys["person"] = _positions(table.place, surveys.pop("participant"), people)
+    surveys["person"] = _positions(table.place, surveys.pop("participant"), people, listed_in)
     surveys["value"] = _numbers(table, "value")
     surveys = surveys.astype({"block": str, "condition": str, "question": str}).dropna(subset="value")
     checks.check_surveys(table, surveys, trials)

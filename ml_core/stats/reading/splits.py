@@ -10,11 +10,14 @@ from ml_core.stats.measures import Integers
 from ml_core.writing import unguard_cell
 
 MAX_SPLIT_CELLS = 50
+# An export puts these before the names that the researcher chose.
+PREFIXES = ("item_", "factor_", "survey_", "link_")
 
 
 def split_cells(table: Table, about_people: pd.DataFrame, person: Integers, split_by: Sequence[str]) -> pd.Categorical:
     """Each trial's combination of values, named like "distribution = out and difficulty = hard"."""
     known = [name for name in dict.fromkeys([*table.rows, *about_people]) if name]
+    split_by = [_heading(name, known) for name in split_by]
     refuse_problems(
         table.place,
         [f'has no column "{name}" to split by. {suggestion(name, known)}' for name in split_by if name not in known],
@@ -33,3 +36,12 @@ def split_cells(table: Table, about_people: pd.DataFrame, person: Integers, spli
         for cells in combinations
     ]
     return pd.Categorical(names)[codes]
+
+
+def _heading(name: str, known: Sequence[str]) -> str:
+    prefixed = [prefix + name for prefix in PREFIXES if prefix + name in known]
+    if name in known or not prefixed:
+        return name
+    if len(prefixed) > 1:
+        raise InputError(f'"{name}" could be {" or ".join(prefixed)}. Split by one of these.')
+    return prefixed[0]

@@ -50,6 +50,7 @@ class About(BaseModel):
     name: str
     version: int
     state: str
+    final: bool | None = None  # whether no more answers can come
     simulated: bool = False
     design_hash: str = ""
     launched_at: str | None = None

@@ -29,7 +29,11 @@ class Results:
 
     @property
     def interim(self) -> bool:
-        return bool(self.about and self.about.state in ("open", "paused") and not self.simulated)
+        if not self.about or self.simulated:
+            return False
+        if self.about.state == "closed":
+            return self.about.final is False
+        return self.about.state in ("open", "paused")
 
     @property
     def scopes(self) -> dict[str, Subset]:

@@ -176,6 +176,13 @@ def test_a_split_by_a_column_about_people_keeps_their_trust(tmp_path):
     assert (test.a.n, test.a.mean) == (6, pytest.approx(expected.mean()))
 
 
+def test_a_split_finds_a_column_under_the_prefix_that_an_export_gave_it(tmp_path):
+    path = save_export(tmp_path, TRIALS.assign(item_noise=110, item_age=1), PEOPLE.assign(survey_age=30))
+    assert analyse(path, ["noise"]).strata[-1] == "item_noise = 110"
+    with pytest.raises(InputError, match="could be item_age or survey_age"):
+        analyse(path, ["age"])
+
+
 def test_the_flow_counts_each_person_under_one_reason(tmp_path):
     people = PEOPLE.copy()
     people.loc[:2, "status"] = ["started", "withdrawn", "screened-out"]

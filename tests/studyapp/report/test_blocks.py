@@ -57,6 +57,14 @@ def test_a_mixed_design_is_reported_by_group_block_and_test(tmp_path):
         assert sheet[column].dropna().to_dict() == pytest.approx(expected.to_dict())
 
 
+def test_a_comparison_across_blocks_says_whom_it_leaves_out_and_what_it_includes(tmp_path):
+    groups = {name: {"baseline": ["none"], "main": [name]} for name in ("top1", "raps")}
+    trials, people = export_with_blocks(groups)
+    text = Report(tmp_path, trials.iloc[:, :8], people).text
+    assert "none vs raps: the paired test uses the 12 participants with a value in both conditions" in text
+    assert "share no block (none vs top1 and none vs raps)" in text
+
+
 @pytest.fixture(scope="module")
 def alphas():
     advice = dict.fromkeys((f"a{number:03}" for number in range(200)), example_items(600)[1]["raps"])

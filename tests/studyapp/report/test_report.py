@@ -207,6 +207,12 @@ def test_a_broken_promise_of_coverage_is_pointed_out(tmp_path, promised, words):
     assert words in Report(tmp_path, TRIALS.iloc[:, :9], None, about).text
 
 
+@pytest.mark.parametrize("final", [True, False])
+def test_a_closed_study_is_interim_while_people_can_still_finish(tmp_path, final):
+    text = Report(tmp_path, PAIR, None, example_about(final=final)).text
+    assert ("those under way can still finish. These p-values are interim" in text) != final
+
+
 def test_three_columns_are_enough(tmp_path):
     report = Report(tmp_path, PAIR)
     assert report.sheet("comparisons").metric.tolist() == ["accuracy"]

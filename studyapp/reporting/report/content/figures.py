@@ -61,7 +61,8 @@ def people(results: Results) -> Figure:
 def curves(results: Results) -> Figure:
     """For more conditions than can each have a row."""
     factor, levels = _axis_of_conditions(results)
-    panels = [_curve(results, metric, factor, levels) for metric in PER_PERSON if metric in results.analysis.measured]
+    metrics = [metric for metric in (*PER_PERSON, "coverage", "set_size") if metric in results.analysis.measured]
+    panels = [_curve(results, metric, factor, levels) for metric in metrics]
     note = wording.sentences(
         "A dot is a condition's mean over people, with its 95% interval.",
         len(levels) < len(results.analysis.conditions) and f"A dashed line is a condition that has no {factor}.",
@@ -126,7 +127,7 @@ def _axis_of_conditions(results: Results) -> tuple[str, dict[str, float]]:
 
 
 def _curve(results: Results, metric: str, factor: str, levels: dict[str, float]) -> Panel:
-    axes, points = _axes(left=0.55, height=1.6), []
+    axes, points = _axes(left=0.62, height=1.6), []
     for name in results.analysis.measured[metric]:
         estimate = results.analysis.estimate(metric, name, results.like_for_like(metric))
         if estimate.mean is None:
@@ -209,7 +210,7 @@ def _axes(*, left: float, height: float, above: float = 0) -> Axes:
     width = WIDTH - left - 0.14
     axes = Canvas((WIDTH, total)).add_axes((left / WIDTH, below / total, width / WIDTH, height / total))
     axes.xaxis.set_label_coords(0.5, -0.26 / height)
-    axes.yaxis.set_label_coords(-0.33 / width, 0.5)
+    axes.yaxis.set_label_coords((0.17 - left) / width, 0.5)
     return axes
 
 

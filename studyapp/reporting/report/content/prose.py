@@ -14,7 +14,7 @@ from studyapp.reporting.report.results import Results
 
 MAX_LISTED = 10
 SIMULATED = "Simulated participants: not evidence about people"
-INTERIM = "Interim results: recruitment is still open"
+INTERIM = "Interim results: answers may still come in"
 
 
 def notices(results: Results) -> list[tuple[str, str]]:
@@ -23,9 +23,12 @@ def notices(results: Results) -> list[tuple[str, str]]:
     if results.simulated:
         found.append((SIMULATED, "A program gave every answer and rating here, to test the study before it is run."))
     if results.interim:
-        found.append(
-            (INTERIM, "These p-values are interim. Stopping early because of them makes false findings likelier.")
+        closed = about and about.state == "closed"
+        explanation = sentences(
+            "The study has closed, but those under way can still finish." if closed else "Recruitment is still open.",
+            "These p-values are interim. Stopping early because of them makes false findings likelier.",
         )
+        found.append((INTERIM, explanation))
     if results.analysis.slides:
         departs = about and about.design.analysis.conventions != "slides"
         explanation = (
@@ -125,6 +128,7 @@ def cautions(results: Results) -> list[str]:
     ):
         found.append("The difficulty column holds values other than easy and difficult. To use it, split by it.")
     found += _incomplete_pairs(results)
+    found += _across_blocks(results)
     if not results.about:
         return found
     alike = [
@@ -144,6 +148,18 @@ def _incomplete_pairs(results: Results) -> list[str]:
         f"{counted(each.comparison.a.n, 'participant')} with a value in both conditions, and leaves out "
         f"{each.left_out:,} with a value in only one."
         for each in sorted(incomplete, key=lambda each: -each.left_out)[:MAX_LISTED]
+    ]
+
+
+def _across_blocks(results: Results) -> list[str]:
+    blocks = results.analysis.trials.layout.blocks
+    contrasts = [each.contrast for each in results.analysis.primary if each.p_holm is not None]
+    apart = dict.fromkeys(wording.pair(each) for each in contrasts if blocks[each.a].isdisjoint(blocks[each.b]))
+    if not apart:
+        return []
+    return [
+        f"Some conditions share no block ({wording.joined(list(apart)[:MAX_LISTED])}), so their difference includes "
+        "any effect of practice, fatigue or the blocks' items."
     ]
 
 
