@@ -50,6 +50,7 @@ class AdviceOptions(Options):
 
     shows_labels: ClassVar[bool] = True
     single_label: ClassVar[bool] = False
+    calibrates: ClassVar[bool] = True  # if no condition does, no items are set aside for it
 
     @property
     def defers(self) -> bool:

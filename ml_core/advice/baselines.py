@@ -18,6 +18,7 @@ class NoAdvice(AdviceOptions):
     advice: Literal["none"] = "none"
 
     shows_labels: ClassVar[bool] = False
+    calibrates: ClassVar[bool] = False
 
     def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
         return Advice.unpromised(np.zeros(evidence.study.probabilities.shape, bool), "No advice is shown.")
@@ -30,6 +31,7 @@ class Top1(MayDefer):
     deferral_rate: DeferralRate = 0
 
     single_label: ClassVar[bool] = True
+    calibrates: ClassVar[bool] = False
 
     def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
         sets = evidence.study.top1[:, None] == np.arange(len(evidence.classes))
@@ -43,6 +45,8 @@ class TopK(MayDefer):
     k: int = Field(3, ge=1, description="How many labels to show.")
     deferral_rate: DeferralRate = 0
 
+    calibrates: ClassVar[bool] = False
+
     def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
         if self.k >= len(evidence.classes):
             raise InputError(f"k = {self.k} would show all {len(evidence.classes)} classes on every item. Lower k.")
@@ -55,6 +59,8 @@ class Naive(AdviceOptions):
 
     advice: Literal["naive"] = "naive"
     alpha: Alpha = DEFAULT_ALPHA
+
+    calibrates: ClassVar[bool] = False
 
     def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
         guarantee = (

@@ -33,7 +33,7 @@ class Calibration:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         self.cases, self._u = evidence.calibration, evidence.draws("calibration")
-        self._what = "calibration items that are not deferred" if evidence.after_deferral else "calibration items"
+        self._what = evidence.calibration_name
         self._study, self._study_u = evidence.study.probabilities, evidence.draws("study")
 
     def require(self, method: Conformal) -> None:

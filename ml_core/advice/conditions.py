@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ml_core.advice.base import Advice, Conditions
 from ml_core.advice.evidence import Evidence
@@ -24,7 +25,17 @@ def advise(conditions: Conditions, evidence: Evidence) -> dict[str, Advice]:
     for name, options in conditions.items():
         with _naming(name):
             advice[name] = options.advise(evidence, conditions)
+        if evidence.unit and "calibration_items" in advice[name].settings:
+            advice[name] = _counting_units(advice[name], evidence.unit)
     return advice
+
+
+def _counting_units(advice: Advice, unit: str) -> Advice:
+    scope = (
+        f"That is for a random item of a new {unit}: calibration took one item from each of "
+        f"{advice.settings['calibration_items']:,} of them."
+    )
+    return replace(advice, guarantee=f"{advice.guarantee} {scope}")
 
 
 @contextmanager

@@ -86,7 +86,14 @@ class Evidence:
     seed: int
     path: Callable[[str], AnyFile]  # the file that the study file calls by that name
     training: ExpertAnswers = NO_ANSWERS  # all that advice may learn from the training items
+    unit: str | None = None  # the column that names units; `calibration` then has one item of each
     after_deferral: bool = False
+
+    @property
+    def calibration_name(self) -> str:
+        """What messages call the calibration items."""
+        name = f"calibration items of different {self.unit}" if self.unit else "calibration items"
+        return f"{name} that are not deferred" if self.after_deferral else name
 
     @property
     def splits(self) -> list[tuple[Split, Cases]]:

@@ -1,7 +1,7 @@
 """Sets that were made elsewhere."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,8 @@ class ImportedSets(AdviceOptions):
         min_length=1, description="A table with id and either set (labels joined by |) or a column of 0 and 1 a class."
     )
     allow_empty: bool = Field(False, description="Accept items whose set is empty, instead of stopping the build.")
+
+    calibrates: ClassVar[bool] = False
 
     def files(self) -> Iterator[str]:
         yield self.sets

@@ -52,7 +52,7 @@ class _RiskControlled(AdviceOptions):
 
     def _advice(self, method: RCPS, evidence: Evidence) -> Advice:
         cases = evidence.calibration
-        require_cases(method, len(cases), f"calibration items (with delta = {self.delta:g})")
+        require_cases(method, len(cases), f"{evidence.calibration_name} (with delta = {self.delta:g})")
         predictor = method.calibrate(cases.probabilities, cases.labels)
         sets = predictor.predict(evidence.study.probabilities)
         promise = (

@@ -45,3 +45,29 @@ def test_identical_items_never_reach_two_splits():
 def test_reserved_items_go_to_the_study():
     splits = assign_splits(items([""] * 100), seed=1, training=True, reserved=["003", "050"])
     assert {3, 50} <= set(splits.study)
+
+
+def test_rows_of_a_unit_stay_in_one_split_whatever_their_order():
+    table = items([""] * 300, lesion=[str(row // 3) if row < 270 else "" for row in range(300)])
+    found = []
+    for rows in (table, table[::-1].reset_index(drop=True)):
+        splits = assign_splits(rows, seed=1, training=True, unit="lesion", reserved=["000"])
+        found.append({name: sorted(rows.id[getattr(splits, name)]) for name in NAMES})
+    assert found[0] == found[1]
+    lesions = [set(table.lesion[table.id.isin(ids)]) - {""} for ids in found[0].values()]
+    assert sum(map(len, lesions)) == 90
+    assert sum(map(len, found[0].values())) == 300
+    assert {"000", "001", "002"} <= set(found[0]["study"])
+
+
+def test_a_unit_that_the_given_splits_share_goes_to_the_earliest():
+    table = items(["train", "test", "study", "calibration", "study"], lesion=list("aabbc"))
+    splits = assign_splits(table, seed=1, training=False, unit="lesion")
+    assert [sorted(getattr(splits, name)) for name in NAMES] == [[0, 1], [], [2, 3], [4]]
+    assert splits.moved == ["001", "002"]
+
+
+@pytest.mark.parametrize(("held_out", "sizes"), [([], [0, 0, 0, 100]), (["tuning"], [0, 20, 0, 80])])
+def test_the_study_takes_the_share_of_splits_that_are_not_needed(held_out, sizes):
+    splits = assign_splits(items([""] * 100), seed=1, training=False, held_out=held_out)
+    assert [len(getattr(splits, name)) for name in NAMES] == sizes
