@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 from pandas.api.types import union_categoricals
@@ -17,11 +17,14 @@ from ml_core.errors import InputError, refuse_problems
 CHUNK_CELLS, MIN_CHUNK_ROWS = 1_000_000, 1000
 
 
-def read_delimited(file: InputFile, expected: Expected, *, compact: bool) -> tuple[Header, pd.DataFrame]:
+def read_delimited(
+    file: InputFile, expected: Expected, *, compact: bool, trusted_by: Collection[str]
+) -> tuple[Header, pd.DataFrame]:
     """The header, and the cells below it by row number and position."""
     with open_text(file.path) as content:
         header = _header(content, expected, file.name)
-        quoting = find_quoting(content, header, file.name)
+        trusted = trusted_by and set(trusted_by) <= set(header.names)
+        quoting = csv.QUOTE_MINIMAL if trusted else find_quoting(content, header, file.name)
         return header, _cells(content, header, quoting, file.name, expected, compact=compact)
 
 

@@ -18,6 +18,9 @@ class Data(Options):
         {}, description='What your tables call the columns, such as { id = "image_name", label = "category" }.'
     )
     image: str | None = Field(None, description='A path made from the columns, such as "images/{id}.jpg".')
+    unit: str | None = Field(
+        None, description="A column, such as a patient's id. Rows that share it stay in one split, and nobody sees two."
+    )
     show: list[Literal["image", "text"]] = Field([], description="Where the items have both: image or text.")
 
     @field_validator("columns", mode="before")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -144,6 +145,7 @@ def read_table(
     reads_others: bool = False,
     compact: bool = False,
     allow_empty: bool = False,
+    trusted_by: Collection[str] = (),
 ) -> Table:
     """Read text separated by commas, semicolons or tabs, an .xlsx file, JSON, JSON Lines or Parquet.
 
@@ -151,6 +153,7 @@ def read_table(
     study file's `columns`. Other columns are counted as ignored, unless the caller `reads_others`. Columns in `text`
     (by default all) and columns without a name stay text, so "NA" and "007" are kept. Blank rows are dropped.
     `compact` holds text as categories, for long tables that repeat their cells; it needs every column to be text.
+    A file with all the headings `trusted_by` is one that Setwise wrote, so a cell of several lines is not doubted.
     """
     file = as_input(source)
     if is_archive(file.path):
@@ -158,7 +161,7 @@ def read_table(
     if "id" in expect:
         file.require_item_ids()
     columns = {ours: names for ours, names in (file.columns or {}).items() if ours in expect}
-    read = READERS.get(form_of(file.path), read_delimited)
+    read = READERS.get(form_of(file.path), partial(read_delimited, trusted_by=trusted_by))
     header, cells = read(file, Expected(expect, columns, text), compact=compact)
     _check_header(header, cells, file.name)
     rows = _tidy(cells, header, file)

@@ -16,6 +16,7 @@ from ml_core.deferral import deferral_metrics
 from studyapp.building import pool, stimuli
 from studyapp.building.comparable import check_comparable
 from studyapp.building.evidence import Prepared, evidence_prepare
+from studyapp.building.item_columns import kept_columns
 from studyapp.design.definition import Design
 from studyapp.jobs.running import Run
 from studyapp.models import Item, Version
@@ -30,7 +31,8 @@ def version_fill(run: Run, version: Version, design: Design, sources: Sources) -
     advice = advise(design.methods, evidence)
     if design.simulation.answers:  # only a pilot uses them, but the summary accounts for their rows
         read_answers(sources.file(design.simulation.answers), sources.items, evidence.classes)
-    items = pool.pool_items(design, evidence, advice)
+    item_columns = kept_columns(sources)
+    items = pool.pool_items(design, evidence, advice, item_columns)
     shared_list = pool.shared_list(design, evidence, advice, items)
     check_comparable(design, items, shared_list)
     stimuli.stimuli_store(version, items, splits.study, sources, run.progress)
@@ -45,6 +47,7 @@ def version_fill(run: Run, version: Version, design: Design, sources: Sources) -
     version.build = {
         "classes": classes,
         "class_counts": [[name, int(counts.get(name, 0))] for name in classes],
+        "item_columns": item_columns,
         "input_notes": _input_notes(design, sources),
         "stimulus_kind": "image" if sources.images else "text",
         "splits": {name: len(getattr(splits, name)) for name in ("train", "tuning", "calibration", "study")},

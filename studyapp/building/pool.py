@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml_core.advice import Advice, Evidence, difficulty
+from ml_core.data.splits import unit_numbers
 from ml_core.errors import InputError
-from ml_core.item_lists import stratified_lists
+from ml_core.item_lists import Candidates, Seen
 from ml_core.seeds import stream
 from studyapp.design.definition import Design
 from studyapp.design.protocol import PUBLISHED_DEFERRED_SHARE
 from studyapp.models import Item
 
 
-def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice]) -> list[Item]:
+def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice], columns: list[str]) -> list[Item]:
     """Unsaved rows, one for each study case and in that order, still without their stimuli."""
     study, classes = evidence.study, evidence.classes
     entropy = difficulty(study.probabilities)
@@ -22,6 +23,7 @@ def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice])
     median, top1 = np.median(entropy), study.top1
     confidence_shown = any(condition.show_confidence for condition in design.conditions)
     names = np.array(classes, object)
+    cells = {name: study.columns[name].tolist() for name in columns}
 
     def item(at: int) -> Item:
         row = study.probabilities[at]
@@ -40,6 +42,7 @@ def pool_items(design: Design, evidence: Evidence, advice: Mapping[str, Advice])
             model_label=classes[top1[at]],
             advice=[None if labels is None else names[labels].tolist() for labels in sets],
             probabilities=probabilities,
+            columns={name: column[at] for name, column in cells.items()},
         )
 
     return [item(at) for at in range(len(entropy))]
@@ -50,18 +53,27 @@ def shared_list(
 ) -> list[int] | None:
     """The ranks of the items that everyone gets, or None if each participant gets a list of their own."""
     rule, rng = design.trials.items, stream(design.seed, "shared list")
+    if rule == "random":
+        return None
     if isinstance(rule, list):
         ranks = {item.name: item.rank for item in items}
         return [ranks[name] for name in rule]
+    table = evidence.study.columns.set_axis([item.rank for item in items]).sort_index()
+    seen = Seen(unit_numbers(table, design.data.unit))
     if rule == "common":
-        return stratified_lists(len(items), design.trials.count, rng)[0].tolist()
-    if rule == "published-d-raps":
-        return [items[at].rank for at in _published_selection(design, evidence, advice, rng)]
-    return None
+        return Candidates.of(table, design.trials.balance).draw(design.trials.count, seen, rng)
+    usable = np.zeros(len(items), bool)
+    for at in stream(design.seed, "one of each unit").permutation(len(items)):
+        usable[at] = seen.add(items[at].rank)
+    return [items[at].rank for at in _published_selection(design, evidence, advice, usable, rng)]
 
 
 def _published_selection(
-    design: Design, evidence: Evidence, advice: Mapping[str, Advice], rng: np.random.Generator
+    design: Design,
+    evidence: Evidence,
+    advice: Mapping[str, Advice],
+    usable: NDArray[np.bool_],
+    rng: np.random.Generator,
 ) -> NDArray[np.intp]:
     """As in the original D-RAPS study. It favours D-RAPS by construction."""
     raps, d_raps = (next(advice[c.name] for c in design.conditions if c.advice == kind) for kind in ("raps", "d-raps"))
@@ -70,10 +82,10 @@ def _published_selection(
     deferred = round(PUBLISHED_DEFERRED_SHARE * design.trials.count)
     groups = {
         "where both sets hold the truth and D-RAPS's is smaller": (
-            raps.sets[truth] & d_raps.sets[truth] & smaller,
+            usable & raps.sets[truth] & d_raps.sets[truth] & smaller,
             design.trials.count - deferred,
         ),
-        "that D-RAPS defers and RAPS misses": (d_raps.deferred & ~raps.sets[truth], deferred),
+        "that D-RAPS defers and RAPS misses": (usable & d_raps.deferred & ~raps.sets[truth], deferred),
     }
     for kind, (eligible, wanted) in groups.items():
         if eligible.sum() < wanted:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -40,7 +41,7 @@ def examples_store(version: Version, design: Design, prepared: Prepared, sources
     rows: dict[str, int] = {}
     if design.trials.examples:
         evidence, splits = prepared.evidence, prepared.splits
-        spare = np.concatenate([splits.tuning, splits.calibration])
+        spare = pd.Index(sources.items.id).get_indexer([*evidence.tuning.ids, *evidence.calibration.ids])
         sureness = np.concatenate(
             [
                 cases.probabilities[np.arange(len(cases.labels)), cases.labels]

@@ -81,5 +81,13 @@ class Design(Options):
         return {condition.name: condition.method for condition in self.conditions}
 
     @property
+    def held_out(self) -> list[str]:
+        """The splits that something needs, besides the study's. Calibrated advice is tuned on other items first."""
+        if any(condition.calibrates for condition in self.conditions):
+            return ["tuning", "calibration"]
+        defers = any(condition.defers for condition in self.conditions)
+        return ["tuning"] if defers or self.trains or self.trials.examples else []
+
+    @property
     def trains(self) -> bool:
         return isinstance(self.model, ModelToTrain)

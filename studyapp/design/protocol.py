@@ -43,6 +43,7 @@ class Trials(Options):
     items: Annotated[str | list[str], BeforeValidator(_list_rule)] = Field(
         "random", description="random (a list each), common (one for all), published-d-raps, or a list of ids."
     )
+    balance: list[str] = Field([], description="Item columns, such as label, whose values get equal shares of a list.")
     attention_checks: int = Field(0, ge=0, le=20, description="Extra trials that say which label to choose.")
     practice_feedback: bool = Field(True, description="Show the right label after each practice trial.")
     feedback: bool = Field(False, description="Show the right label after each trial that counts.")
@@ -62,6 +63,8 @@ class Trials(Options):
     def _list_fits(self) -> Self:
         if isinstance(self.items, list) and not self.count == len(self.items) == len(set(self.items)):
             raise ValueError(f"count is {self.count}, but items has {len(set(self.items))} different ids. Mend one.")
+        if self.balance and self.hand_picked:
+            raise ValueError('balance is for lists that are drawn. Remove it, or set items to "random" or "common".')
         if both := set(self.items if isinstance(self.items, list) else []) & set(self.example_items):
             raise ValueError(f'"{min(both)}" is both a trial and an example, which gives its label away. Remove one.')
         return self

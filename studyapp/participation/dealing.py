@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ml_core.item_lists import stratified_lists
+from ml_core.item_lists import Seen
 from studyapp.models import Trial
 from studyapp.models.sql import insert_rows, select_rows
 from studyapp.participation.frozen import Arm, Frozen
@@ -35,16 +35,14 @@ class Card(NamedTuple):
 
 
 def list_draw(version: Frozen, rng: np.random.Generator) -> list[tuple[str, int]]:
-    """The role and the item's rank of each trial, in order. Nobody sees an item twice."""
+    """The role and the item's rank of each trial, in order. Nobody sees an item, or a unit, twice."""
     trials, shared = version.design.trials, version.build["shared_list"]
-    main = (rng.permutation(shared) if shared else stratified_lists(version.pool_size, trials.count, rng)[0]).tolist()
-    extra = trials.practice + trials.attention_checks
-    taken = set(main)
-    spare = [
-        rank for rank in rng.choice(version.pool_size, len(main) + extra, replace=False).tolist() if rank not in taken
-    ]
+    seen = Seen(version.units)
+    seen.add_all(shared or [])
+    main = rng.permutation(shared).tolist() if shared else version.candidates.draw(trials.count, seen, rng)
+    spare = version.candidates.draw_spares(trials.practice + trials.attention_checks, len(main), seen, rng)
     drawn = [(MAIN, rank) for rank in main]
-    for rank in spare[trials.practice : extra]:
+    for rank in spare[trials.practice :]:
         drawn.insert(int(rng.integers(1, len(drawn) + 1)), (CHECK, rank))
     return [(PRACTICE, rank) for rank in spare[: trials.practice]] + drawn
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
+import pandas as pd
 from markdown_it import MarkdownIt
 
+from ml_core.data.splits import unit_numbers
+from ml_core.item_lists import Candidates, Ranks
 from studyapp.design.conditions import ConditionDesign
 from studyapp.design.definition import Design
 from studyapp.design.instructions import instructions
 from studyapp.design.wording import Wording
-from studyapp.models import Version
+from studyapp.models import Item, Version
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
 
@@ -28,6 +31,24 @@ class Frozen:
     @cached_property
     def wording(self) -> dict[str, str]:
         return page_wording(self.design.wording)
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates.of(self._pool, self.design.trials.balance)
+
+    @cached_property
+    def units(self) -> Ranks | None:
+        return unit_numbers(self._pool, self.design.data.unit) if self.design.data.unit else None
+
+    @cached_property
+    def _pool(self) -> pd.DataFrame:
+        """By rank, the item columns that lists depend on. Most studies have none, and then no item is read."""
+        names = {*self.design.trials.balance, *filter(None, [self.design.data.unit])}
+        if not names:
+            return pd.DataFrame(index=range(self.pool_size))
+        rows = Item.objects.filter(version_id=self.id).order_by("rank").values_list("name", "label", "columns")
+        cells = ({"id": id_, "label": label} | columns for id_, label, columns in rows.iterator())
+        return pd.DataFrame([{name: row[name] for name in names} for row in cells])
 
 
 @dataclass(frozen=True)

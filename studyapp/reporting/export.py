@@ -14,7 +14,6 @@ from studyapp.design.lifecycle import version_numbered
 from studyapp.design.recruitment import Recruitment
 from studyapp.models import Participant, Study, Version
 from studyapp.recruitment.costs import median_warning
-from studyapp.reporting import codebook
 from studyapp.reporting.monitoring import median_minutes
 from studyapp.reporting.rows import PERSON_FIELDS, Rows, line
 
@@ -84,7 +83,7 @@ def export_write(
     rows = Rows(version, simulated=simulated, platform_ids=platform_ids)
     total, done = sample(version, simulated=simulated).count(), 0
     with _csv(out / "trials.csv") as trials, _csv(out / "participants.csv") as participants:
-        trials.write(line(*codebook.TRIALS))
+        trials.write(line(*rows.trial_columns))
         participants.write(line(*rows.participant_columns))
         # Each batch reads its people before their trials, so whoever is listed as finished has all their rows.
         for people in _batches(version, simulated=simulated):
@@ -95,7 +94,7 @@ def export_write(
 
     with _csv(out / "codebook.csv") as file:
         file.write(line("file", "column", "meaning"))
-        for name, columns in {"trials.csv": codebook.TRIALS, "participants.csv": rows.participant_columns}.items():
+        for name, columns in {"trials.csv": rows.trial_columns, "participants.csv": rows.participant_columns}.items():
             file.writelines(line(name, column, meaning) for column, meaning in columns.items())
     (out / "study.json").write_text(json.dumps(about(version, simulated=simulated), indent=1), encoding="utf-8")
     return done

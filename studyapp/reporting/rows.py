@@ -49,6 +49,7 @@ class _Item(NamedTuple):
     identity: str  # the cells item and label
     facts: str  # difficulty, deferred_by, model_label and entropy
     answer_in: dict[str, str]  # by answer
+    columns: str  # the researcher's own, each after a comma
 
 
 class Rows:
@@ -68,6 +69,10 @@ class Rows:
             | {f"survey_{question['name']}": question["question"] for question in design["survey"]}
             | (codebook.IDENTIFYING if platform_ids else {})
         )
+        self.item_columns: list[str] = version.build.get("item_columns", [])
+        self.trial_columns = codebook.TRIALS | {
+            f"item_{name}": f"The item's {name}, from the researcher's own files." for name in self.item_columns
+        }
         self.items: dict[int, _Item] = {}
 
     def participant(self, person: Any) -> str:
@@ -96,20 +101,21 @@ class Rows:
             answer, confidence, utility, ms, first_answer, first_confidence, first_ms, focus_losses, repeated,
             shown_ms,
         ) in rows:  # fmt: skip
-            label, identity, facts, answer_in = self.items[item_id]
+            label, identity, facts, answer_in, columns = self.items[item_id]
             first = f"{self.labels[first_answer]},{_RATING[first_confidence]},{first_ms}" if first_answer else ",,"
             yield (
                 f"{who[person]},{number},{_BIT[practice]},{identity},{self.labels[answer]},{_BIT[answer == label]},"
                 f"{_advice(advice) if advised else ''},{_BIT[deferred]},{_RATING[confidence]},{_RATING[utility]},{ms},"
                 f"{facts},{answer_in.get(answer, '')},{first},{_BIT[advised] if person in on_request else ''},"
-                f"{focus_losses},{_BIT[repeated]},{self.simulated},{'' if shown_ms is None else shown_ms}\r\n"
+                f"{focus_losses},{_BIT[repeated]},{self.simulated},{'' if shown_ms is None else shown_ms}"
+                f"{columns}\r\n"
             )
 
     def _who(self, person: Any) -> tuple[str, str]:
         return pseudonym(person.kind, self.version.number, person.serial), self.conditions[person.condition_id]["name"]
 
     def _read_items(self, ids: set[int]) -> None:
-        fields = ["pk", "name", "label", "difficult", "model_label", "entropy", "advice"]
+        fields = ["pk", "name", "label", "difficult", "model_label", "entropy", "advice", "columns"]
         for item in self.version.items.filter(pk__in=ids).values_list(*fields, named=True):
             advice = dict(zip(self.names, item.advice, strict=True))
             deferred_by = "|".join(name for name, labels in advice.items() if labels is None)
@@ -122,6 +128,7 @@ class Rows:
                 _part(item.name, item.label),
                 _part("difficult" if item.difficult else "easy", deferred_by, item.model_label, item.entropy),
                 {label: _joined(*names) for label, names in advisers.items()},
+                "".join(f",{_part(item.columns[name])}" for name in self.item_columns),
             )
 
 
