@@ -89,7 +89,9 @@ def _with_answers(version: Version, answers: pd.DataFrame, out: Path) -> Sources
         items = sources.items
         answered = items["_digest"].isin(items["_digest"][items.id.isin(answers.id)]).to_numpy()
         # They take the place of items that would have been dealt to training, so the other splits keep their size.
-        usual = assign_splits(items, seed=version.design["seed"], training=True).train
+        usual = assign_splits(
+            items, seed=version.design["seed"], training=True, unit=version.design["data"].get("unit")
+        ).train
         others = usual[~answered[usual]][: max(0, len(usual) - answered.sum())]
         training = answered | items.index.isin(others)
         answers.to_csv(local / ANSWERS_FILE, index=False)

@@ -42,13 +42,15 @@ PARTICIPANTS = {
     "seconds": "From enrolment to the finish.",
     "checks_failed": "Attention checks failed, counted at the finish.",
     "flags": "Signs of poor quality, joined by |: too-fast, same-answer, failed-check, automation, resumed-by-id, "
-    "repeated-trials, unconfirmed-arrival.",
+    "repeated-trials, unconfirmed-arrival, address-burst.",
 }
 
 OVERALL_RATINGS = {
     "confidence": "Overall confidence, 1 to 10, asked once at the end.",
     "utility": "Overall usefulness of the advice, 1 to 10, asked once at the end.",
 }
+
+PLACE = {"place_freed": "Why their place went to someone else, if it did: voided, replaced or returned."}
 
 IDENTIFYING = {
     "platform": "Where the participant came from.",

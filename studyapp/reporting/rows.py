@@ -16,7 +16,7 @@ from studyapp.reporting import codebook
 # What is read of each `Participant`. Making model instances would take longer than writing their rows.
 PERSON_FIELDS = (
     *("pk", "kind", "serial", "condition_id", "status", "survey", "exclusion_reason", "started_at", "finished_at"),
-    *("checks_failed", "flags", "platform", "person", "assignment", "code"),
+    *("checks_failed", "flags", "platform", "person", "assignment", "code", "link_parameters", "place_freed"),
 )
 
 _TRIALS = """
@@ -63,10 +63,13 @@ class Rows:
         self.labels = {label: _part(label) for label in version.build["classes"]}
         overall = codebook.OVERALL_RATINGS if design["trials"]["ratings"] == "end" else {}
         self.questions = [*overall, *(question["name"] for question in design["survey"])]
+        self.parameters = design["recruitment"].get("parameters", [])
         self.participant_columns = (
             codebook.PARTICIPANTS
             | overall
             | {f"survey_{question['name']}": question["question"] for question in design["survey"]}
+            | codebook.PLACE
+            | {f"link_{name}": f"The parameter {name} of the link that they came by." for name in self.parameters}
             | (codebook.IDENTIFYING if platform_ids else {})
         )
         self.item_columns: list[str] = version.build.get("item_columns", [])
@@ -88,6 +91,8 @@ class Rows:
             person.checks_failed,
             "|".join(person.flags),
             *(person.survey.get(name) for name in self.questions),
+            person.place_freed,
+            *(person.link_parameters.get(name) for name in self.parameters),
             *([person.platform, person.person, person.assignment, person.code] if self.platform_ids else []),
         )
 
