@@ -65,7 +65,8 @@ class Options(BaseModel):
     def files(self) -> Iterator[str]:
         """The files that these options name, as they were written. A table that names one overrides this."""
         for _, value in self:
-            for child in value if isinstance(value, list | tuple) else [value]:
+            children = list(value.values()) if isinstance(value, dict) else value
+            for child in children if isinstance(children, list | tuple) else [children]:
                 if isinstance(child, Options):
                     yield from child.files()
 

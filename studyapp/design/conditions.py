@@ -3,21 +3,34 @@
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, create_model, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from ml_core.advice import ADVICE, AdviceOptions
 from ml_core.errors import suggestion
+from ml_core.option_problems import problems_in
 from ml_core.options import Options
+from studyapp.design.names import Cell, Name
+from studyapp.design.wording import BEFORE_ALLOCATION, Wording
+
+DEFAULT_MODEL = "default"
 
 
-class Presentation(Options):
-    name: str = Field(min_length=1, max_length=60, description="What reports call it. Participants never see it.")
-    timing: Literal["at-once", "on-request", "after-answer"] = Field("at-once", description="When advice appears.")
-    answer_from: Literal["all", "set"] = Field("all", description="Whether answers are limited to the advised labels.")
-    show_confidence: bool = Field(False, description="Show the model's probability beside each advised label.")
-    order: Literal["alphabetical", "rank", "random"] = Field(
-        "alphabetical", description="The order of the advised labels. Rank order gives away the Top-1."
-    )
+class ConditionKeys(Options):
+    """What a condition is called, and what sets it apart besides its kind of advice."""
+
+    name: str = Field(min_length=1, max_length=60, description="What exports call it. Participants never see it.")
+    title: str = Field("", max_length=200, description="What reports print. By default its name.")
+    model: Name = Field(DEFAULT_MODEL, description="The name of one of the [models], in place of [model].")
+    factors: dict[Name, Cell] = Field({}, description='Its level of each factor, such as { timing = "late" }.')
+    wording: dict[str, str] = Field({}, description="Texts of [wording] that differ in this condition.")
 
     @field_validator("name")
     @classmethod
@@ -26,13 +39,34 @@ class Presentation(Options):
             raise ValueError("exports join names with |, so a name cannot hold that or a line break. Rename it.")
         return name
 
+    @field_validator("wording")
+    @classmethod
+    def _read_after_allocation(cls, wording: dict[str, str]) -> dict[str, str]:
+        if early := wording.keys() & BEFORE_ALLOCATION:
+            raise ValueError(f"{min(early)} is read before a person has a condition. Move it to [wording].")
+        try:
+            Wording.model_validate(wording)
+        except ValidationError as error:
+            (key, *_), sentence = problems_in(error)[0]
+            raise ValueError(f"{key}: {sentence}") from None
+        return wording
 
-class ConditionDesign(Presentation, AdviceOptions):
+
+class Presentation(Options):
+    timing: Literal["at-once", "on-request", "after-answer"] = Field("at-once", description="When advice appears.")
+    answer_from: Literal["all", "set"] = Field("all", description="Whether answers are limited to the advised labels.")
+    show_confidence: bool = Field(False, description="Show the model's probability beside each advised label.")
+    order: Literal["alphabetical", "rank", "random"] = Field(
+        "alphabetical", description="The order of the advised labels. Rank order gives away the Top-1."
+    )
+
+
+class ConditionDesign(ConditionKeys, Presentation, AdviceOptions):
     """The base of one class for each kind of advice, so that all of a condition's keys sit in one flat table."""
 
     @model_validator(mode="after")
     def _presentation_fits(self) -> Self:
-        if not self.shows_labels and (self.timing, self.answer_from) != ("at-once", "all"):
+        if self.unaided and (self.timing, self.answer_from) != ("at-once", "all"):
             raise ValueError("timing and answer_from need advice to apply to. Remove them.")
         if self.answer_from == "set" and self.timing == "on-request":
             raise ValueError('answer_from = "set" cannot go with advice that may never be requested. Change one.')
@@ -40,7 +74,11 @@ class ConditionDesign(Presentation, AdviceOptions):
 
     @property
     def presentation(self) -> dict[str, Any]:
-        return self.model_dump(include=Presentation.model_fields.keys() - {"name"})
+        return self.model_dump(include=Presentation.model_fields.keys())
+
+    @property
+    def unaided(self) -> bool:
+        return not self.shows_labels
 
     @property
     def method(self) -> AdviceOptions:

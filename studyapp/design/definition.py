@@ -1,22 +1,31 @@
 """The study file. Commands and the admin share this one validation."""
 
 from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from ml_core.advice import AdviceOptions, check_conditions
 from ml_core.data.layout import Data
-from ml_core.errors import refuse_problems
-from ml_core.model import AnyModel, ModelToTrain
+from ml_core.errors import refuse_problems, suggestion
+from ml_core.model import AnyModel, Model, ModelToTrain
 from ml_core.options import Options, parse_toml
 from ml_core.stats.plan import AnalysisPlan, Primary
 from ml_core.stats.simulation import Behaviour
-from studyapp.design.conditions import AnyCondition
-from studyapp.design.measurable import unmeasurable
-from studyapp.design.protocol import RATINGS, ComprehensionQuestion, Name, SurveyQuestion, Trials
+from studyapp.design.blocks import Block, BlockTable, check_blocks, resolve_blocks
+from studyapp.design.conditions import DEFAULT_MODEL, AnyCondition, ConditionDesign
+from studyapp.design.groups import GroupPlan, plan_groups
+from studyapp.design.measurable import Measured
+from studyapp.design.names import Name
+from studyapp.design.questions import ComprehensionQuestion, SurveyQuestion, check_survey
 from studyapp.design.recruitment import Recruitment
-from studyapp.design.wording import Wording
+from studyapp.design.trials import Trials
+from studyapp.design.wording import Wording, shared_changes
+
+MAX_CONDITIONS = 1000
+MAX_GROUPS = 1000
 
 
 class Design(Options):
@@ -25,15 +34,17 @@ class Design(Options):
     seed: int = Field(0, ge=0, description="Every random choice follows from this.")
     data: Data = Field(description="The labelled items.")
     model: AnyModel = Field(description="Imported outputs, or how to train one.")
+    models: dict[Name, AnyModel] = Field({}, max_length=20, description="Further models, which conditions can name.")
     conditions: list[AnyCondition] = Field(
-        min_length=1, max_length=50, description="Each participant gets one of these."
+        min_length=1, max_length=MAX_CONDITIONS, description="Without blocks, each participant gets one of these."
     )
+    blocks: list[BlockTable] = Field([], max_length=50, description="The parts of the task, in order.")
     trials: Trials = Field(Trials(), description="How many, which, and how they are shown.")
     recruitment: Recruitment = Field(Recruitment(), description="Where people come from, how many, and their pay.")
     comprehension: list[ComprehensionQuestion] = Field(
         [], description="Questions to pass, in two tries, before the trials."
     )
-    survey: list[SurveyQuestion] = Field([], description="Questions at the end.")
+    survey: list[SurveyQuestion] = Field([], description="Questions before the task, after a block, or at the end.")
     wording: Wording = Field(Wording(), description="The consent form, the instructions and every other text.")
     analysis: AnalysisPlan = Field(AnalysisPlan(), description="The primary comparisons, and who is left out.")
     simulation: Behaviour = Field(Behaviour(), description="How a pilot's simulated participants behave.")
@@ -42,39 +53,99 @@ class Design(Options):
     def from_toml(cls, source: str, place: object) -> Self:
         """A design that is about to be built. A stored one may have been frozen with a plan that is now refused."""
         design = cls.parse(parse_toml(source, place), place)
-        refuse_problems(place, unmeasurable(design.analysis, design.conditions, design.asked_once))
+        refuse_problems(place, design.measured.problems_with(design.analysis))
         return design
 
     @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        names = [*(("conditions", c.name) for c in self.conditions), *(("survey", q.name) for q in self.survey)]
-        (table, name), count = Counter(names).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f'{table}: {count} are called "{name}". Give each its own name.')
-        if taken := {question.name for question in self.survey} & set(RATINGS):
-            raise ValueError(f'survey: "{min(taken)}" is the name of a built-in question. Choose another.')
-        if self.trials.items == "published-d-raps" and not {"raps", "d-raps"} <= {c.advice for c in self.conditions}:
-            raise ValueError('trials.items: "published-d-raps" needs a raps and a d-raps condition. Add them.')
+    def _tables_agree(self) -> Self:
+        for table in ("conditions", "blocks", "survey"):
+            for name, count in Counter(entry.name for entry in getattr(self, table)).items():
+                if count > 1:
+                    raise ValueError(f'{table}: {count} are called "{name}". Give each its own name.')
+        self._check_models()
+        check_blocks(self.all_blocks, self.names)
+        check_survey(self.survey, [block.name for block in self.all_blocks])
+        self._check_blocks_against_conditions()
         check_conditions(self.methods)
         self.analysis.check(self.names, unaided=self.unaided)
         return self
+
+    def _check_models(self) -> None:
+        if DEFAULT_MODEL in self.models:
+            raise ValueError(f'models: "{DEFAULT_MODEL}" is the name of [model]. Choose another.')
+        for condition in self.conditions:
+            if condition.model not in self.all_models:
+                remedy = suggestion(condition.model, self.models) if self.models else f"Add [models.{condition.model}]."
+                raise ValueError(
+                    f'conditions: "{condition.name}" names an unknown model, "{condition.model}". {remedy}'
+                )
+        if idle := self.models.keys() - {condition.model for condition in self.conditions}:
+            raise ValueError(f'models: no condition has model = "{min(idle)}". Add that to one, or remove the model.')
+
+    def _check_blocks_against_conditions(self) -> None:
+        if len(self.groups) > MAX_GROUPS:
+            raise ValueError(f"blocks: their orders make {len(self.groups):,} groups, and the limit is {MAX_GROUPS:,}.")
+        kinds = {condition.advice for condition in self.conditions}
+        for block in self.all_blocks:
+            if block.trials.items == "published-d-raps" and not {"raps", "d-raps"} <= kinds:
+                raise ValueError('trials.items: "published-d-raps" needs a raps and a d-raps condition. Add them.')
+            if block.trials.items == "published-d-raps" and block.most_conditions > 1:
+                raise ValueError('trials.items: "published-d-raps" is one list, for one condition a person.')
+            for names in block.arms if block.interleave else []:
+                if len({repr(self._instructions_of(name)) for name in names}) > 1:
+                    raise ValueError(
+                        f'blocks: the conditions of "{block.name}" are interleaved, so they share their instructions. '
+                        "Move those from their wording to the block."
+                    )
+
+    def _instructions_of(self, name: str) -> list[tuple[str, str]]:
+        return sorted(item for item in self.condition(name).wording.items() if item[0].startswith("instructions"))
+
+    @cached_property
+    def all_blocks(self) -> list[Block]:
+        return resolve_blocks(self.blocks, self.trials, self.names)
+
+    @cached_property
+    def groups(self) -> list[GroupPlan]:
+        return plan_groups(self.all_blocks)
+
+    @property
+    def arms(self) -> int:
+        """The positions that people are allocated to, each of which wants `per_condition` finishers."""
+        return self.groups[-1].arm + 1
+
+    @property
+    def all_models(self) -> dict[str, Model]:
+        return {DEFAULT_MODEL: self.model, **self.models}
 
     @property
     def names(self) -> list[str]:
         return [condition.name for condition in self.conditions]
 
-    @property
-    def unaided(self) -> list[str]:
-        return [condition.name for condition in self.conditions if not condition.shows_labels]
+    def condition(self, name: str) -> ConditionDesign:
+        return next(condition for condition in self.conditions if condition.name == name)
 
     @property
-    def asked_once(self) -> frozenset[str]:
-        """The ratings that are asked at the end, and not on each trial."""
-        return frozenset(RATINGS if self.trials.ratings == "end" else ["trust"])
+    def unaided(self) -> list[str]:
+        return [condition.name for condition in self.conditions if condition.unaided]
+
+    def wording_in(self, conditions: Sequence[str]) -> Wording:
+        return self.wording.amended(shared_changes([self.condition(name).wording for name in conditions]))
+
+    @property
+    def measured(self) -> Measured:
+        return Measured({condition.name: condition for condition in self.conditions}, self.all_blocks)
+
+    @property
+    def is_within(self) -> bool:
+        """Whether anybody gets more than one condition."""
+        return any(len({name for run in group.runs for name in run.conditions}) > 1 for group in self.groups)
 
     @property
     def primary_comparisons(self) -> list[Primary]:
-        return self.analysis.family(self.names, unaided=self.unaided)
+        """Those that were declared, or else the usual ones, as far as this design measures them."""
+        family, measured = self.analysis.family(self.names, unaided=self.unaided), self.measured
+        return self.analysis.primary or [primary for primary in family if not measured.problem_with(primary)]
 
     @property
     def methods(self) -> dict[str, AdviceOptions]:
@@ -86,8 +157,9 @@ class Design(Options):
         if any(condition.calibrates for condition in self.conditions):
             return ["tuning", "calibration"]
         defers = any(condition.defers for condition in self.conditions)
-        return ["tuning"] if defers or self.trains or self.trials.examples else []
+        has_examples = any(block.trials.examples for block in self.all_blocks)
+        return ["tuning"] if defers or has_examples or self.trains else []
 
     @property
     def trains(self) -> bool:
-        return isinstance(self.model, ModelToTrain)
+        return any(isinstance(model, ModelToTrain) for model in self.all_models.values())

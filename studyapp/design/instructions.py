@@ -1,44 +1,72 @@
-"""What a condition's participants are told before the trials. The page and the write-up both take it from here."""
+"""What people are told before each run of trials. The page and the write-up both take it from the protocol."""
+
+from collections.abc import Mapping
 
 from studyapp.design.conditions import ConditionDesign
 from studyapp.design.definition import Design
+from studyapp.design.groups import GroupPlan, Run
 from studyapp.design.languages import money_text, number_text
+from studyapp.design.protocol import InstructionsStep
 from studyapp.design.wording import fill
 
 
-def instructions(design: Design, condition: ConditionDesign, coverage: float | None) -> list[str]:
-    """Paragraphs of Markdown. `coverage` is the condition's, as the build measured it."""
-    words, trials, pay = design.wording, design.trials, design.recruitment
-    advised, hit_rate = condition.shows_labels, stated_hit_rate(design, condition, coverage)
-    paragraphs = [
-        (words.instructions, True),
-        (words.instructions_advice, advised),
-        (words.instructions_hit_rate, _tells_of_hits(design, condition, coverage)),
-        # Every advised condition is told, so that the warning is not one more difference between them.
-        (words.instructions_deferral, advised and any(other.defers for other in design.conditions)),
-        (words.instructions_on_request, condition.timing == "on-request"),
-        (words.instructions_after_answer, condition.timing == "after-answer"),
-        (words.instructions_from_set, condition.answer_from == "set"),
-        (words.instructions_time_limit, trials.seconds),
-        (words.instructions_bonus, pay.bonus_per_correct),
-        (words.instructions_practice, trials.practice),
-    ]
+def instructions_step(
+    design: Design, group: GroupPlan, number: int, coverage: Mapping[str, float | None]
+) -> InstructionsStep:
+    """Before the group's run of this `number`. `coverage` is each condition's on the block's items."""
+    run, pay = group.runs[number], design.recruitment
+    words, trials = design.wording_in(run.conditions), run.block.trials
+    is_first, has_parts = number == 0, len(group.runs) > 1
+    hit_rate = _hit_rate(run, coverage)
+    paragraphs = {
+        "instructions": is_first or words.instructions != design.wording.instructions,
+        "instructions_part": has_parts,
+        **_on_advice(design, [design.condition(name) for name in run.conditions], has_parts, hit_rate is not None),
+        "instructions_time_limit": trials.seconds,
+        "instructions_bonus": is_first and pay.bonus_per_correct,
+        "instructions_practice": run.practice,
+    }
     values = {
-        "count": trials.count + trials.attention_checks,
+        "count": sum(each.length for each in group.runs),
+        "part": number + 1,
+        "parts": len(group.runs),
+        "part_count": run.length,
         "bonus": money_text(pay.bonus_per_correct, pay.currency, words.language),
         "hit_rate": hit_rate,
         "seconds": number_text(trials.seconds or 0, words.language),
     }
-    return [fill(text, **values) for text, applies in paragraphs if text and applies]
+    texts = [fill(getattr(words, key), **values) for key, applies in paragraphs.items() if applies]
+    return InstructionsStep(
+        conditions=run.conditions,
+        title=words.instructions_title if is_first else fill(words.part_title, **values),
+        paragraphs=[text for text in [*texts, run.block.instructions] if text],
+        hit_rate=hit_rate if "{hit_rate}" in words.instructions_hit_rate else None,
+        has_comprehension=is_first and bool(design.comprehension),
+    )
 
 
-def stated_hit_rate(design: Design, condition: ConditionDesign, coverage: float | None) -> int | None:
-    """The percentage that the instructions give, if any. Advice that sometimes misses is never rounded to 100."""
-    has_figure = "{hit_rate}" in design.wording.instructions_hit_rate
-    if coverage is None or not has_figure or not _tells_of_hits(design, condition, coverage):
+def _on_advice(design: Design, conditions: list[ConditionDesign], has_parts: bool, has_rate: bool) -> dict[str, bool]:
+    """Which paragraphs apply. Of interleaved conditions, people are told only what holds for all."""
+    advised = [condition for condition in conditions if not condition.unaided]
+    timings = {condition.timing for condition in advised}
+    limits = {condition.answer_from for condition in advised}
+    return {
+        "instructions_unaided": has_parts and not advised,
+        "instructions_advice": bool(advised),
+        "instructions_hit_rate": has_rate,
+        # Every advised condition is told, so that the warning is not one more difference between them.
+        "instructions_deferral": bool(advised) and any(other.defers for other in design.conditions),
+        "instructions_varying": 0 < len(advised) < len(conditions) or len(timings) > 1 or len(limits) > 1,
+        "instructions_on_request": timings == {"on-request"},
+        "instructions_after_answer": timings == {"after-answer"},
+        "instructions_from_set": limits == {"set"},
+    }
+
+
+def _hit_rate(run: Run, coverage: Mapping[str, float | None]) -> int | None:
+    """The percentage over the run's advised conditions. Advice that sometimes misses is never rounded to 100."""
+    shares = [share for name in run.conditions if (share := coverage.get(name)) is not None]
+    if not shares or run.block.trials.hand_picked:
         return None
-    return 100 if coverage == 1 else min(round(100 * coverage), 99)
-
-
-def _tells_of_hits(design: Design, condition: ConditionDesign, coverage: float | None) -> bool:
-    return condition.shows_labels and coverage is not None and not design.trials.hand_picked
+    mean = sum(shares) / len(shares)
+    return 100 if mean == 1 else min(round(100 * mean), 99)

@@ -1,10 +1,13 @@
 """Whether a design records what its primary comparisons need. One without values would drop out of Holm's family."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from ml_core.stats.measures import MEASURES
 from ml_core.stats.plan import AnalysisPlan, Primary
+from studyapp.design.blocks import Block
 from studyapp.design.conditions import ConditionDesign
+from studyapp.design.questions import RATINGS
 
 # The facts of a trial that only one timing of the advice records.
 TIMING_FOR = {
@@ -17,24 +20,63 @@ TIMING_FOR = {
 FIXED_BY_THE_SET = ("adoption", "accuracy_missed", "switching_to_advice")
 
 
-def unmeasurable(plan: AnalysisPlan, conditions: Sequence[ConditionDesign], asked_once: Collection[str]) -> list[str]:
-    by_name = {condition.name: condition for condition in conditions}
-    return [
-        f"analysis.primary[{number}]: {problem}"
-        for number, primary in enumerate(plan.primary, start=1)
-        if (problem := _problem(primary, [by_name[primary.a], by_name[primary.b]], asked_once))
-    ]
+@dataclass(frozen=True)
+class Measured:
+    conditions: Mapping[str, ConditionDesign]
+    blocks: Sequence[Block]
 
+    def ratings_after(self, block: Block, conditions: Sequence[str]) -> list[str]:
+        """The ratings that are asked once, after these conditions' trials. Without advice there is only confidence."""
+        advised = not all(self.conditions[name].unaided for name in conditions)
+        ratings = []
+        if block.trials.ratings == "end":
+            ratings += ["confidence", "utility"] if advised else ["confidence"]
+        if advised and not block.interleave:
+            ratings.append("trust")
+        return ratings
 
-def _problem(primary: Primary, pair: list[ConditionDesign], asked_once: Collection[str]) -> str | None:
-    metric = primary.metric
-    for timing in {TIMING_FOR[fact] for fact in MEASURES[metric].facts if fact in TIMING_FOR}:
-        if lacking := [condition.name for condition in pair if condition.timing != timing]:
-            return f'{metric} needs timing = "{timing}", which "{lacking[0]}" lacks. Add it, or compare something else.'
-    if metric in asked_once and primary.trials != "all":
-        return f'with ratings = "end", {metric} is asked once, and not on {primary.trials} trials. Remove trials.'
-    if primary.trials == "deferred" and not any(condition.defers for condition in pair):
-        return f'neither "{primary.a}" nor "{primary.b}" defers any item. Remove trials, or add a deferral_rate.'
-    if metric in FIXED_BY_THE_SET and all(condition.answer_from == "set" for condition in pair):
-        return f'with answer_from = "set" in both conditions, {metric} cannot vary. Compare something else.'
-    return None
+    def blocks_for(self, primary: Primary, condition: str) -> list[Block]:
+        """Where one side of a comparison takes its trials from: the blocks that hold both sides, if any do."""
+        own = [block for block in self.blocks if condition in block.conditions]
+        return [block for block in own if {primary.a, primary.b} <= set(block.conditions)] or own
+
+    def asked_once(self, primary: Primary) -> bool:
+        """Whether it is of a rating that one of its conditions is not asked on each trial."""
+        return primary.metric in RATINGS and not all(
+            self._on_each_trial(primary, name) for name in (primary.a, primary.b)
+        )
+
+    def problems_with(self, plan: AnalysisPlan) -> list[str]:
+        return [
+            f"analysis.primary[{number}]: {problem}"
+            for number, primary in enumerate(plan.primary, start=1)
+            if (problem := self.problem_with(primary))
+        ]
+
+    def problem_with(self, primary: Primary) -> str | None:
+        metric, pair = primary.metric, [self.conditions[primary.a], self.conditions[primary.b]]
+        for timing in {TIMING_FOR[fact] for fact in MEASURES[metric].facts if fact in TIMING_FOR}:
+            if lacking := [condition.name for condition in pair if condition.timing != timing]:
+                return f'{metric} needs timing = "{timing}", which "{lacking[0]}" lacks. Add it, or compare another.'
+        if metric in RATINGS and (unasked := [each.name for each in pair if not self._is_asked(primary, each.name)]):
+            return (
+                f'nobody rates {metric} under "{unasked[0]}", since its ratings are off or it is interleaved. '
+                "Change that, or compare something else."
+            )
+        if self.asked_once(primary) and primary.trials != "all":
+            return f'with ratings = "end", {metric} is asked once, and not on {primary.trials} trials. Remove trials.'
+        if primary.trials == "deferred" and not any(condition.defers for condition in pair):
+            return f'neither "{primary.a}" nor "{primary.b}" defers any item. Remove trials, or add a deferral_rate.'
+        if metric in FIXED_BY_THE_SET and all(condition.answer_from == "set" for condition in pair):
+            return f'with answer_from = "set" in both conditions, {metric} cannot vary. Compare something else.'
+        return None
+
+    def _on_each_trial(self, primary: Primary, condition: str) -> bool:
+        blocks = self.blocks_for(primary, condition)
+        return primary.metric != "trust" and any(block.trials.ratings == "trial" for block in blocks)
+
+    def _is_asked(self, primary: Primary, condition: str) -> bool:
+        """A rating of a whole interleaved block is of none of its conditions."""
+        in_turn = [block for block in self.blocks_for(primary, condition) if not block.interleave]
+        once = any(primary.metric in self.ratings_after(block, [condition]) for block in in_turn)
+        return once or self._on_each_trial(primary, condition)

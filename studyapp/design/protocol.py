@@ -1,111 +1,165 @@
-"""The parts of a study file that shape what a participant does."""
+"""What a build compiles a design into. Serving, paying and exporting read this, and never the design."""
 
-import re
-from typing import Annotated, Any, Literal, Self
+from functools import cached_property
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
-from ml_core.errors import suggestion
-from ml_core.options import Options
+from studyapp.design.questions import ComprehensionQuestion, Question, SurveyQuestion
+from studyapp.design.recruitment import Recruitment
+from studyapp.design.tasks import LabelTask
+from studyapp.design.wording import Wording
 
-LOWEST_RATING, HIGHEST_RATING = 1, 10
-RATINGS = ("trust", "confidence", "utility")
-LIST_RULES = ("random", "common", "published-d-raps")
-# The original D-RAPS study showed twelve kept items and three deferred ones.
-PUBLISHED_DEFERRED_SHARE = 0.2
+Timing = Literal["at-once", "on-request", "after-answer"]
 
 
-def _plain_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
-        raise ValueError(f"{name[:80]!r} cannot be used. Use up to 60 letters, digits, - and _.")
-    return name
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
 
-Name = Annotated[str, AfterValidator(_plain_name)]
+class Condition(_Stored):
+    """Advice, a model, its presentation and its wording. It belongs to a trial."""
+
+    name: str
+    title: str
+    model: str
+    factors: dict[str, str]
+    unaided: bool
+    timing: Timing
+    answer_from: Literal["all", "set"]
+    show_confidence: bool
+    order: Literal["alphabetical", "rank", "random"]
+    wording: dict[str, str]  # where it departs from the study's
 
 
-def _ids_as_text(value: Any) -> Any:
-    return [str(entry) for entry in value] if isinstance(value, list) else value
+class Block(_Stored):
+    """The items that a block draws on, and how its trials go."""
+
+    name: str
+    where: dict[str, list[str]]
+    balance: list[str]
+    shared_list: list[int] | None  # ranks, if everyone gets the same: `count` of them for each of a person's conditions
+    count: int
+    feedback: bool
+    practice_feedback: bool
+    seconds: float | None
+    smooth: bool
+    examples: bool
+    ratings: Literal["trial", "end", "none"]
+    questions: list[Question]
+
+    def ratings_asked(self, *, is_check: bool, is_final: bool, labels_shown: bool) -> list[str]:
+        """Which of confidence and utility a trial asks for. The page is told, and decides nothing."""
+        if is_check or self.ratings != "trial":
+            return []
+        return ["confidence", "utility"] if is_final and labels_shown else ["confidence"]
+
+    def questions_asked(self, *, is_check: bool, is_final: bool) -> list[Question]:
+        return self.questions if is_final and not is_check else []
 
 
-def _list_rule(value: Any) -> Any:
-    if not isinstance(value, list) and value not in LIST_RULES:
-        raise ValueError(f'unknown rule "{value}". {suggestion(str(value), LIST_RULES)} A list of ids works too.')
-    return _ids_as_text(value)
+class InstructionsStep(_Stored):
+    kind: Literal["instructions"] = "instructions"
+    conditions: list[str]  # of the trials that follow
+    title: str
+    paragraphs: list[str]  # Markdown
+    hit_rate: int | None  # the measured percentage, if the paragraphs give it
+    has_comprehension: bool
 
 
-Ids = Annotated[list[str], BeforeValidator(_ids_as_text)]
+class TrialsStep(_Stored):
+    kind: Literal["trials"] = "trials"
+    block: str
+    conditions: list[str]  # several if they are interleaved; each gets the block's `count` of trials
+    turn: int  # its place among the person's steps of this block, from 0
+    practice: int
+    checks: int
 
 
-class Trials(Options):
-    count: int = Field(15, ge=1, le=2000, description="Trials that count, for each participant.")
-    practice: int = Field(2, ge=0, le=100, description="Practice trials before them.")
-    items: Annotated[str | list[str], BeforeValidator(_list_rule)] = Field(
-        "random", description="random (a list each), common (one for all), published-d-raps, or a list of ids."
-    )
-    balance: list[str] = Field([], description="Item columns, such as label, whose values get equal shares of a list.")
-    attention_checks: int = Field(0, ge=0, le=20, description="Extra trials that say which label to choose.")
-    practice_feedback: bool = Field(True, description="Show the right label after each practice trial.")
-    feedback: bool = Field(False, description="Show the right label after each trial that counts.")
-    seconds: float | None = Field(None, gt=0, le=3600, description="Hide the item after this long.")
-    ratings: Literal["trial", "end"] = Field("trial", description="When to ask for confidence and utility.")
-    smooth: bool = Field(False, description="Blur small images as they are enlarged, instead of showing their pixels.")
-    examples: bool = Field(False, description="Show an example picture beside each label.")
-    example_items: Ids = Field([], description="Ids of the example pictures, in place of the model's surest.")
+class AskedQuestion(SurveyQuestion):
+    """A question, and the trials that it is about."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _count_listed_items(cls, data: Any) -> Any:
-        listed = isinstance(data, dict) and isinstance(data.get("items"), list)
-        return {"count": len(data["items"])} | data if listed else data
+    block: str | None = None
+    condition: str | None = None
 
-    @model_validator(mode="after")
-    def _list_fits(self) -> Self:
-        if isinstance(self.items, list) and not self.count == len(self.items) == len(set(self.items)):
-            raise ValueError(f"count is {self.count}, but items has {len(set(self.items))} different ids. Mend one.")
-        if self.balance and self.hand_picked:
-            raise ValueError('balance is for lists that are drawn. Remove it, or set items to "random" or "common".')
-        if both := set(self.items if isinstance(self.items, list) else []) & set(self.example_items):
-            raise ValueError(f'"{min(both)}" is both a trial and an example, which gives its label away. Remove one.')
-        return self
+
+class QuestionsStep(_Stored):
+    kind: Literal["questions"] = "questions"
+    questions: list[AskedQuestion]
+
+
+Step = Annotated[InstructionsStep | TrialsStep | QuestionsStep, Field(discriminator="kind")]
+
+
+class Group(_Stored):
+    """What a person is allocated to. A step's number is its place in `steps`, from 0."""
+
+    name: str
+    arm: int  # groups that differ only in the order of their conditions share one, and its places
+    steps: list[Step]
+
+    @cached_property
+    def trial_steps(self) -> dict[int, TrialsStep]:
+        return {number: step for number, step in enumerate(self.steps) if isinstance(step, TrialsStep)}
+
+    @cached_property
+    def question_steps(self) -> dict[int, QuestionsStep]:
+        return {number: step for number, step in enumerate(self.steps) if isinstance(step, QuestionsStep)}
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """In the order in which they first come."""
+        return list(dict.fromkeys(name for step in self.trial_steps.values() for name in step.conditions))
+
+
+class Protocol(_Stored):
+    schema_number: Literal[1] = 1  # a change that stored protocols do not fit takes the next number, and a migration
+    title: str
+    seed: int
+    task: LabelTask
+    pool_size: int
+    item_kind: str  # image or text
+    item_columns: list[str]
+    unit: str | None  # the item column of which nobody sees a value twice
+    examples: dict[str, str]  # the address of a picture, by label
+    wording: Wording
+    recruitment: Recruitment
+    comprehension: list[ComprehensionQuestion]
+    conditions: list[Condition]
+    blocks: list[Block]
+    groups: list[Group]
+
+    def condition(self, name: str) -> Condition:
+        return self._conditions[name]
+
+    def block(self, name: str) -> Block:
+        return next(block for block in self.blocks if block.name == name)
 
     @property
-    def hand_picked(self) -> bool:
-        """A hand-picked list is no sample of the items, so the measured hit rate does not describe it."""
-        return self.items not in ("random", "common")
+    def arms(self) -> int:
+        return self.groups[-1].arm + 1
 
+    @property
+    def target(self) -> int:
+        """Finished participants wanted in all."""
+        return self.recruitment.per_condition * self.arms
 
-class ComprehensionQuestion(Options):
-    question: str = Field(min_length=1, description="What is asked.")
-    choices: list[str] = Field(min_length=2, description="The possible answers.")
-    answer: str = Field(description="The right one, as it is written among the choices.")
+    @cached_property
+    def scored_trials(self) -> int:
+        """The most trials that count, and can earn a bonus, that anyone is given."""
+        return max(self._scored(group) for group in self.groups)
 
-    @model_validator(mode="after")
-    def _answer_is_a_choice(self) -> Self:
-        if self.answer not in self.choices:
-            raise ValueError(f'the answer "{self.answer}" is not a choice. {suggestion(self.answer, self.choices)}')
-        return self
+    @cached_property
+    def all_trials(self) -> int:
+        """The most trials that anyone is given, with practice and attention checks."""
+        return max(
+            self._scored(group) + sum(step.practice + step.checks for step in group.trial_steps.values())
+            for group in self.groups
+        )
 
+    def _scored(self, group: Group) -> int:
+        return sum(self.block(step.block).count * len(step.conditions) for step in group.trial_steps.values())
 
-class SurveyQuestion(Options):
-    name: Name = Field(description="Its column in participants.csv is survey_NAME.")
-    question: str = Field(min_length=1, description="What is asked.")
-    kind: Literal["scale", "choice", "text"] = Field("scale", description="A rating, one of choices, or free text.")
-    choices: list[str] = Field([], description="For a choice: the possible answers.")
-    points: int = Field(HIGHEST_RATING, ge=2, le=11, description="For a scale: it runs from 1 to this.")
-    low: str = Field("", description="For a scale: the words at its low end.")
-    high: str = Field("", description="For a scale: the words at its high end.")
-    required: bool = Field(True, description="Whether it must be answered. Free text is optional by default.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _defaults_by_kind(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {"kind": "choice" if data.get("choices") else "scale", "required": data.get("kind") != "text"} | data
-
-    @model_validator(mode="after")
-    def _choices_fit(self) -> Self:
-        if (self.kind == "choice") != (len(self.choices) >= 2):
-            raise ValueError('a question has two or more choices if its kind is "choice", and otherwise none.')
-        return self
+    @cached_property
+    def _conditions(self) -> dict[str, Condition]:
+        return {condition.name: condition for condition in self.conditions}

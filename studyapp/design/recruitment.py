@@ -2,12 +2,12 @@
 
 import re
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ml_core.options import Options
-from studyapp.design.protocol import Name
+from studyapp.design.names import Name
 
 CENT = Decimal("0.01")
 CURRENCIES = {"mturk": ["USD"], "prolific": ["USD", "GBP"]}
@@ -25,7 +25,9 @@ def _country(code: str) -> str:
 
 class Recruitment(Options):
     via: Literal["link", "mturk", "prolific"] = Field("link", description="Where participants come from.")
-    per_condition: int = Field(30, ge=1, le=1_000_000, description="Finished participants wanted in each condition.")
+    per_condition: int = Field(
+        30, ge=1, le=1_000_000, description="Finishers wanted in each condition that is between people, or else in all."
+    )
     idle_minutes: float = Field(20, gt=0, le=10_000, description="Silence after which a place goes to someone else.")
     exclude_studies: list[Name] = Field([], description="Keep out anyone whose id has joined one of these studies.")
     id_parameter: Name = Field("pid", description="For a link: the query parameter that identifies the person.")
@@ -54,11 +56,6 @@ class Recruitment(Options):
         [], max_length=30, description='For Mechanical Turk: where workers must live, like ["US", "GB"].'
     )
     min_approval_percent: int = Field(0, ge=0, le=100, description="The share of their past work that was approved.")
-
-    @classmethod
-    def of(cls, design: dict[str, Any]) -> Self:
-        """From a version's stored design."""
-        return cls.model_validate(design["recruitment"])
 
     @model_validator(mode="after")
     def _return_url_is_for_links(self) -> Self:

@@ -1,6 +1,7 @@
 """Every word that a participant reads. The study file's [wording] table replaces or translates any of it."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -21,6 +22,12 @@ gives us. We do not record your name or your IP address.
 - Results may be published, without anything that identifies you.
 - Taking part is voluntary. You may stop at any time, and you may withdraw your answers from this page."""
 
+# The page shows these before it knows a person's condition, or to people who never get one.
+BEFORE_ALLOCATION = {
+    *("language", "consent", "agree", "decline", "declined", "consent_changed", "accept_first", "full", "closed"),
+    *("taken_part", "bad_link", "waiting", "needs_javascript", "preview"),
+}
+
 
 class Wording(Options):
     """Texts marked `Markdown` may use it. A text may keep or drop the {placeholders} that its default has."""
@@ -39,6 +46,9 @@ class Wording(Options):
 
     instructions_title: str = "How it works"
     instructions: Markdown = "You will see **{count} items**, one at a time. For each, choose the label that fits best."
+    part_title: str = "Part {part} of {parts}"
+    instructions_part: Markdown = "This is part {part} of {parts}, with **{part_count} items**."
+    instructions_unaided: Markdown = "In this part, you decide on your own."
     instructions_advice: Markdown = (
         "An AI model will suggest one or more labels. It can be wrong, and the decision is yours."
     )
@@ -46,6 +56,7 @@ class Wording(Options):
         "On items like these, its suggestion includes the right label **{hit_rate}% of the time**."
     )
     instructions_deferral: Markdown = "On some items it may suggest nothing, and leave the decision to you."
+    instructions_varying: Markdown = "Whether and how it helps you changes from item to item."
     instructions_on_request: Markdown = "Its suggestion stays hidden unless you ask for it."
     instructions_after_answer: Markdown = "You answer on your own first. Then you see its suggestion, and answer again."
     instructions_from_set: Markdown = "When it suggests labels, choose your answer from among them."
@@ -90,6 +101,9 @@ class Wording(Options):
     feedback_right: str = "Right: it is {label}."
     feedback_wrong: str = "Not this time. The right label is {label}."
 
+    questions_title: str = "A few questions"
+    number_wanted: str = "Please type a number from {min} to {max}."
+    not_a_number: str = "Please type a number."
     survey_title: str = "Nearly done"
     trust: str = "How much do you trust the AI’s suggestions?"
     trust_low: str = "Not at all"
@@ -149,9 +163,18 @@ class Wording(Options):
                 raise ValueError(f"unknown placeholder {{{name}}}. {suggestion(name, known)}")
         return text
 
+    def amended(self, changes: Mapping[str, str]) -> "Wording":
+        return self.model_copy(update=changes) if changes else self
+
     @classmethod
     def is_markdown(cls, key: str) -> bool:
         return "markdown" in cls.model_fields[key].metadata
+
+
+def shared_changes(changes: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """Those that all of some conditions make to the wording. They hold on a screen that is about all of them."""
+    first, *others = changes or [{}]
+    return {key: text for key, text in first.items() if all(other.get(key) == text for other in others)}
 
 
 def fill(text: str, **values: Any) -> str:

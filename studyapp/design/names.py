@@ -1,0 +1,25 @@
+"""Names that become part of an address or a column."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
+        raise ValueError(f"{name[:80]!r} cannot be used. Use up to 60 letters, digits, - and _.")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
+
+
+def _as_text(value: object) -> object:
+    """TOML has numbers and booleans, and the cells that they are compared with are text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+Cell = Annotated[str, BeforeValidator(_as_text)]
