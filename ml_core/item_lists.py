@@ -1,6 +1,6 @@
 """Drawing the items that each participant sees. An item is its rank: 0 for the easiest of the pool."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -56,8 +56,10 @@ class Candidates:
     values: Ranks  # (cells, columns): each cell's value in each column, numbered through all the columns
 
     @classmethod
-    def of(cls, table: pd.DataFrame, balance: Sequence[str] = ()) -> Self:
-        """`table` has a row for each candidate, indexed by ascending rank."""
+    def of(cls, table: pd.DataFrame, balance: Sequence[str] = (), where: Mapping[str, list[str]] | None = None) -> Self:
+        """`table` has a row for each item, indexed by ascending rank. Only those with the values `where` count."""
+        for column, wanted in (where or {}).items():
+            table = table[table[column].isin(wanted)]
         ranks = table.index.to_numpy(np.int64)
         if not balance:
             return cls(ranks, [ranks], np.empty((1, 0), np.int64))

@@ -5,7 +5,7 @@ from studyapp.models.invitations import Invitation
 from studyapp.models.jobs import Job, Worker
 from studyapp.models.participants import Answer, Participant, Trial
 from studyapp.models.recruitment import Campaign, Payment, Posting, Submission
-from studyapp.models.studies import Condition, Dataset, Item, Study, TrainedModel, Version
+from studyapp.models.studies import Condition, Dataset, Group, Item, Study, TrainedModel, Version
 
 __all__ = [
     "AdminAction",
@@ -13,6 +13,7 @@ __all__ = [
     "Campaign",
     "Condition",
     "Dataset",
+    "Group",
     "Invitation",
     "Item",
     "Job",

@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
-from studyapp.models.studies import Condition, Item, Study, Version
+from studyapp.models.studies import Group, Item, Study, Version
 
 
 class Participant(models.Model):
@@ -26,7 +26,7 @@ class Participant(models.Model):
     key = models.CharField(max_length=32, unique=True, help_text="What the token names. Random, so it is never reused.")
     study = models.ForeignKey(Study, models.PROTECT, related_name="participants", db_index=False)
     version = models.ForeignKey(Version, models.PROTECT, related_name="participants", db_index=False)
-    condition = models.ForeignKey(Condition, models.PROTECT, related_name="participants", db_index=False)
+    group = models.ForeignKey(Group, models.PROTECT, related_name="participants", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
     serial = models.PositiveIntegerField(help_text="Order of arrival. With the seed, it fixes every random choice.")
     status = models.CharField(max_length=12, choices=Status, default=Status.STARTED)
@@ -40,7 +40,7 @@ class Participant(models.Model):
 
     comprehension = models.JSONField(default=list, help_text="The choices made on each try.")
     cleared = models.BooleanField(default=True, help_text="Passed the comprehension questions, or had none.")
-    survey = models.JSONField(default=dict)
+    responses = models.JSONField(default=dict, help_text="By the number of a step, the answers to its questions.")
     checks_failed = models.PositiveSmallIntegerField(default=0)
     flags = models.JSONField(default=list, help_text="Signs of poor quality. They exclude nobody by themselves.")
     code = models.CharField("completion code", max_length=100, blank=True)
@@ -69,7 +69,7 @@ class Participant(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["condition", "kind", "status", "last_seen_at", "started_at"], name="recently_active")
+            models.Index(fields=["group", "kind", "status", "last_seen_at", "started_at"], name="active_in_group")
         ]
 
     def __str__(self) -> str:
@@ -99,6 +99,9 @@ class Trial(models.Model):
 
     participant = models.ForeignKey(Participant, models.CASCADE, related_name="trials", db_index=False)
     number = models.PositiveSmallIntegerField()
+    step = models.PositiveSmallIntegerField(help_text="Its place among the steps of the participant's group.")
+    block = models.CharField(max_length=60)
+    condition = models.CharField(max_length=60)
     role = models.CharField(max_length=10, choices=Role)
     item = models.ForeignKey(Item, models.PROTECT, related_name="trials")
     advice = models.JSONField(help_text="The labels, in the order shown.")
@@ -122,9 +125,11 @@ class Answer(models.Model):
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="answers", db_index=False)
     stage = models.CharField(max_length=10, choices=Stage)
-    label = models.TextField()
+    value = models.TextField()
+    score = models.FloatField(help_text="1 if it counts as right. An attention check is right if it is as asked.")
     confidence = models.PositiveSmallIntegerField(null=True)
     utility = models.PositiveSmallIntegerField(null=True)
+    responses = models.JSONField(null=True, help_text="The answers to the block's further questions, if it has any.")
     ms = models.PositiveIntegerField("milliseconds", help_text="From the paint of the screen to the answer.")
     shown_ms = models.PositiveIntegerField(
         "milliseconds shown", null=True, help_text="How long the item had been shown by then, in a visible tab."
@@ -141,4 +146,4 @@ class Answer(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.trial}: {self.label}"
+        return f"{self.trial}: {self.value}"

@@ -1,12 +1,16 @@
 """Plain SQL, for the paths where building queries and model instances would be most of the cost."""
 
+import json
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from django.db import connection, models, transaction
+
+from studyapp.models.participants import Answer, Trial
 
 ON_SQLITE = connection.vendor == "sqlite"
 
@@ -54,3 +58,145 @@ def items_delete(version_id: int, ranks: Sequence[int]) -> None:
 
 def timestamp(moment: datetime) -> Any:
     return connection.ops.adapt_datetimefield_value(moment)
+
+
+# The participant's path.
+
+
+class ItemAdvice(NamedTuple):
+    id: int
+    advice: dict[str, list[str] | None]
+
+
+def items_advice(version_id: int, ranks: Collection[int] | None = None) -> dict[int, ItemAdvice]:
+    """The items of these ranks, or all of them, by rank."""
+    among = f' AND "rank" IN ({", ".join(f"{rank:d}" for rank in ranks)})' if ranks else ""
+    rows = select_rows(f'SELECT "rank", id, advice FROM studyapp_item WHERE version_id = %s{among}', [version_id])
+    return {rank: ItemAdvice(item_id, json.loads(advice)) for rank, item_id, advice in rows}
+
+
+class AssignedTrial(NamedTuple):
+    """A `Trial` that is not saved yet."""
+
+    participant_id: int
+    number: int
+    step: int
+    block: str
+    condition: str
+    role: str
+    item_id: int
+    advice: list[str]
+    deferred: bool
+    asked_label: str
+    advised: bool
+
+
+def trials_insert(trials: Iterable[AssignedTrial]) -> None:
+    at = AssignedTrial._fields.index("advice")
+    rows = ((*trial[:at], _labels_json(*trial.advice), *trial[at + 1 :]) for trial in trials)
+    insert_rows(Trial, AssignedTrial._fields, rows)
+
+
+@lru_cache(maxsize=20_000)
+def _labels_json(*labels: str) -> str:
+    return json.dumps(labels)
+
+
+class StoredTrial(NamedTuple):
+    id: int
+    item_id: int
+    number: int
+    step: int
+    block: str
+    condition: str
+    role: str
+    asked_label: str
+    deferred: bool
+    advised: bool
+    advice: list[str]
+    parts: list[dict[str, Any]]
+    probabilities: dict[str, dict[str, float]]
+
+
+def trials_stored(participant_id: int, *, only: int | None = None) -> list[StoredTrial]:
+    rows = select_rows(
+        "SELECT t.id, t.item_id, t.number, t.step, t.block, t.condition, t.role, t.asked_label, t.deferred, t.advised,"
+        " t.advice, i.parts, i.probabilities FROM studyapp_trial t JOIN studyapp_item i ON i.id = t.item_id"
+        " WHERE t.participant_id = %s AND t.number = COALESCE(%s, t.number) ORDER BY t.number",
+        [participant_id, only],
+    )
+    return [StoredTrial._make([*row[:8], *map(bool, row[8:10]), *map(json.loads, row[10:])]) for row in rows]
+
+
+class TrialToAnswer(NamedTuple):
+    number: int
+    id: int
+    block: str
+    condition: str
+    role: str
+    asked_label: str
+    advice: str  # JSON, which most answers have no need to parse
+    advised: bool
+    truth: str
+
+
+def trials_to_answer(participant_id: int, numbers: Collection[int]) -> dict[int, TrialToAnswer]:
+    rows = select_rows(
+        "SELECT t.number, t.id, t.block, t.condition, t.role, t.asked_label, t.advice, t.advised, i.label"
+        " FROM studyapp_trial t JOIN studyapp_item i ON i.id = t.item_id"
+        " WHERE t.participant_id = %s AND t.number BETWEEN %s AND %s",
+        [participant_id, min(numbers, default=0), max(numbers, default=0)],
+    )
+    return {row[0]: TrialToAnswer(*row) for row in rows}
+
+
+class NewAnswer(NamedTuple):
+    trial_id: int
+    stage: str
+    value: str
+    score: float
+    confidence: int | None
+    utility: int | None
+    responses: str | None  # JSON
+    ms: int
+    shown_ms: int | None
+    focus_losses: int
+    repeated: bool
+    saved_at: Any  # from `timestamp`
+
+
+def answers_insert(answers: Iterable[NewAnswer]) -> None:
+    insert_rows(Answer, NewAnswer._fields, answers, first_stands=True)
+
+
+def answers_given(participant_id: int) -> list[tuple[int, str, str]]:
+    """The trial's number, the stage and the value of each."""
+    return select_rows(
+        "SELECT t.number, a.stage, a.value FROM studyapp_trial t JOIN studyapp_answer a ON a.trial_id = t.id"
+        " WHERE t.participant_id = %s ORDER BY t.number",
+        [participant_id],
+    )
+
+
+class AnsweredTrial(NamedTuple):
+    number: int
+    role: str
+    truth: str
+    model_labels: str  # JSON
+    value: str | None  # of the final answer, and None while there is none
+    score: float
+    ms: int  # of both stages together
+    repeated: bool  # in either stage
+
+
+def trials_answered(participant_id: int) -> list[AnsweredTrial]:
+    rows = select_rows(
+        "SELECT t.number, t.role, item.label, item.model_labels, f.value, f.score,"
+        " CAST(f.ms AS BIGINT) + COALESCE(i.ms, 0), f.repeated OR COALESCE(i.repeated, FALSE)"
+        " FROM studyapp_trial t JOIN studyapp_item item ON item.id = t.item_id"
+        " LEFT JOIN studyapp_answer f ON f.trial_id = t.id AND f.stage = 'final'"
+        " LEFT JOIN studyapp_answer i ON i.trial_id = t.id AND i.stage = 'initial'"
+        " WHERE t.participant_id = %s ORDER BY t.number",
+        [participant_id],
+    )
+    return [AnsweredTrial(*row) for row in rows]

@@ -121,6 +121,7 @@ class Version(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     source = models.TextField(help_text="The study file, as it was written.")
     design = models.JSONField(help_text="The study file, with every default filled in.")
+    protocol = models.JSONField(help_text="What the design was compiled into. Serving reads only this.")
     design_hash = models.CharField(max_length=64, help_text="Covers the design, the items and their advice.")
     build = models.JSONField(help_text="What the build found: classes, splits, duplicates, lists and diagnostics.")
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
@@ -147,17 +148,6 @@ class Version(models.Model):
         return self.final_at is not None and self.final_at <= timezone.now()
 
     @property
-    def target(self) -> int:
-        """Finished participants wanted, over all conditions."""
-        return self.design["recruitment"]["per_condition"] * len(self.design["conditions"])
-
-    @property
-    def trials_each(self) -> int:
-        """How many trials of any role a participant is dealt."""
-        trials = self.design["trials"]
-        return trials["count"] + trials["practice"] + trials["attention_checks"]
-
-    @property
     def concerns(self) -> list[str]:
         """What the build found that a researcher should see before they launch."""
         alike = [pair["suggestion"] for pair in self.build["diagnostics"]["pairs"] if "suggestion" in pair]
@@ -170,16 +160,31 @@ class Version(models.Model):
 
 class Condition(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="conditions")
-    position = models.PositiveSmallIntegerField(help_text="Where it stands in the design, and in each item's advice.")
+    position = models.PositiveSmallIntegerField(help_text="Where it stands in the design.")
     name = models.CharField(max_length=60)
     advice = models.CharField(max_length=30)
+
+    class Meta:
+        ordering = ["version_id", "position"]
+        constraints = [models.UniqueConstraint(fields=["version", "name"], name="condition_name_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Group(models.Model):
+    """What a person is allocated to. Its steps are in the protocol."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="groups")
+    position = models.PositiveSmallIntegerField(help_text="Where it stands in the protocol.")
+    name = models.CharField(max_length=60)
     finished = models.PositiveIntegerField(
         default=0, help_text="Finishers who hold a place. Kept here so that allocation never has to count them."
     )
 
     class Meta:
         ordering = ["version_id", "position"]
-        constraints = [models.UniqueConstraint(fields=["version", "name"], name="condition_name_once")]
+        constraints = [models.UniqueConstraint(fields=["version", "position"], name="group_position_once")]
 
     def __str__(self) -> str:
         return self.name
@@ -192,12 +197,12 @@ class Item(models.Model):
     rank = models.PositiveIntegerField(help_text="0 for the easiest item.")
     name = models.TextField(help_text="The researcher's own id.")
     label = models.TextField()
-    stimulus = models.TextField(help_text="The image's address, or the text itself.")
+    parts = models.JSONField(help_text="What is shown: each has a kind, and a value such as an image's address.")
     entropy = models.FloatField()
     difficult = models.BooleanField()
-    model_label = models.TextField()
-    advice = models.JSONField(help_text="For each condition, its labels, likeliest first; null where it defers.")
-    probabilities = models.JSONField(help_text="Of the advised labels, if any condition shows them.")
+    model_labels = models.JSONField(help_text="By model, its answer.")
+    advice = models.JSONField(help_text="By condition, its labels, likeliest first; null where it defers.")
+    probabilities = models.JSONField(help_text="By model, those of the labels that a condition shows them for.")
     columns = models.JSONField(default=dict, help_text="The researcher's own, by name. They never reach a browser.")
 
     class Meta:
