@@ -19,6 +19,10 @@ from ml_core.writing import unguard_cell
 EVERYONE = "all"  # the group of people who have several conditions, where the files name none
 FACTOR = "factor_"
 
+# These headings mark a file that Setwise wrote, whose quotes are right whatever participants typed.
+_EXPORTED = ("participant", "simulated")
+_EXPORTED_SURVEYS = ("participant", "question", "value")
+
 _YES_NO = ("correct", "practice", "deferred", "advice_requested", "simulated", "excluded")
 _NUMBERS = (*RATINGS, "ms", "initial_ms", "seconds", "checks_failed")
 _TEXT = ("participant", "item", "version", "status", "block")
@@ -103,8 +107,8 @@ def read_records(
     )
 
 
-def _read(path: Path, expected: Sequence[str], *required: str) -> Table:
-    table = read_table(path, expect=[*expected, *_KNOWN], compact=True, allow_empty=True)
+def _read(path: Path, expected: Sequence[str], *required: str, ours: Collection[str] = _EXPORTED) -> Table:
+    table = read_table(path, expect=[*expected, *_KNOWN], compact=True, allow_empty=True, trusted_by=ours)
     table.require("participant", *required)
     refuse_problems(table.place, table.blanks("participant"))
     for column in sorted({"participant", "item"} & {*table.rows}):
@@ -185,7 +189,7 @@ def _read_surveys(
     path = _beside(trials_csv, "surveys.csv")
     if not path:
         return pd.DataFrame(columns=["person", "block", "condition", "question", "value"])
-    table = _read(path, ["question", "value"], "block", "condition", "question", "value")
+    table = _read(path, ["question", "value"], "block", "condition", "question", "value", ours=_EXPORTED_SURVEYS)
     table = table.with_rows(table.rows[table.rows.question.isin(RATINGS)])
     text = {name: map_cells(table.rows[name], unguard_cell) for name in ("participant", "block", "question")}
     surveys = pd.DataFrame(text).assign(condition=condition_names.respell(table.rows.condition))

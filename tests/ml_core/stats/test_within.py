@@ -201,3 +201,11 @@ def test_surveys_that_do_not_fit_the_trials_are_refused(tmp_path, rows, message)
 def test_groups_come_from_the_roster(tmp_path, people, groups):
     records = read_records(write(tmp_path, "participant,condition,correct\np,x,1\np,y,0\nq,y,1\nq,x,1\n", people))
     assert (records.within, records.conditions, records.groups) == (True, ["x", "y"], groups)
+
+
+def test_a_comment_whose_lines_look_like_rows_is_read_as_one_cell(tmp_path):
+    trials, people = export_with_blocks(COUNTERBALANCED, per_group=2)
+    lines = "see\nab-001,main,raps,trust,5\nba-000,main,raps,trust,6\nba-001,main,raps,trust,7"
+    people = people.drop(columns="status").assign(simulated=0, survey_comment=[lines, "", "", ""])
+    records = read_records(with_surveys(tmp_path, trials, people, [("ab-000", "", "", "comment", lines)]))
+    assert (len(records.people), len(records.surveys)) == (4, 0)
