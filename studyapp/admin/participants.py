@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -14,8 +13,8 @@ from ml_core.errors import InputError
 from studyapp import audit
 from studyapp.admin.base import OwnedAdmin, page_url, researcher
 from studyapp.admin.filters import KindFilter, StudyFilter
-from studyapp.admin.forms import ExclusionForm
 from studyapp.models import Answer, Participant
+from studyapp.participation import exclusion
 from studyapp.participation.withdrawal import answers_erase
 
 
@@ -39,7 +38,13 @@ class ParticipantAdmin(OwnedAdmin):
         return participant.exclusion_reason
 
     def get_urls(self) -> list[URLPattern]:
-        actions = {"exclude": self.leave_out, "include": self.take_back, "withdraw": self.withdraw}
+        actions = {
+            "exclude": self.leave_out,
+            "include": self.take_back,
+            "void": self.void,
+            "replace": self.replace,
+            "withdraw": self.withdraw,
+        }
         return [*(self.route(name, view, post=True) for name, view in actions.items()), *super().get_urls()]
 
     def page(self, request: HttpRequest, row: Participant) -> HttpResponse:
@@ -53,24 +58,26 @@ class ParticipantAdmin(OwnedAdmin):
             trials=trials,
             version=row.version,
             survey=row.survey.items(),
+            link_parameters=row.link_parameters.items(),
         )
 
     def leave_out(self, request: HttpRequest, participant: Participant) -> HttpResponse:
-        form = ExclusionForm(request.POST)
-        if not form.is_valid():
-            raise InputError("Give a reason for the exclusion. The report quotes it.")
-        reason = form.cleaned_data["reason"]
-        with transaction.atomic():  # so that a withdrawal finds the reason in the log too
-            still_in = Participant.objects.filter(pk=participant.pk).exclude(status=Participant.Status.WITHDRAWN)
-            if not still_in.update(exclusion_reason=reason):
-                raise InputError(f"{participant} has withdrawn, so there is nothing to exclude.")
-            audit.record(researcher(request), participant.study, f"{participant}: {audit.EXCLUDED}: {reason}")
+        exclusion.participant_exclude(participant, request.POST.get("reason", ""), by=researcher(request))
         messages.success(request, f"{audit.EXCLUDED}.")
         return redirect(page_url(participant))
 
     def take_back(self, request: HttpRequest, participant: Participant) -> HttpResponse:
-        Participant.objects.filter(pk=participant.pk).update(exclusion_reason="")
-        return self.done(request, participant, "Included in the analysis again.")
+        messages.success(request, exclusion.participant_include(participant, by=researcher(request)))
+        return redirect(page_url(participant))
+
+    def void(self, request: HttpRequest, participant: Participant) -> HttpResponse:
+        outcome = exclusion.participants_void([participant], request.POST.get("reason", ""), by=researcher(request))
+        messages.success(request, " ".join(outcome))
+        return redirect(page_url(participant))
+
+    def replace(self, request: HttpRequest, participant: Participant) -> HttpResponse:
+        messages.success(request, " ".join(exclusion.participants_replace([participant], by=researcher(request))))
+        return redirect(page_url(participant))
 
     def withdraw(self, request: HttpRequest, participant: Participant) -> HttpResponse:
         if request.POST.get("confirmation", "").strip() != str(participant):

@@ -15,10 +15,18 @@ from studyapp.admin import calibration, power
 from studyapp.admin.base import OwnedAdmin, page_url, researcher, site_url
 from studyapp.admin.designing import design_page
 from studyapp.admin.forms import FilesForm, PilotForm, StudyZipForm, SuccessorForm
+from studyapp.admin.places import invitations_page, places_page
 from studyapp.building import succession
 from studyapp.building.uploads import upload_submit
 from studyapp.design.drafting import renamed, unused_name
-from studyapp.design.lifecycle import launch_concerns, study_stop, version_launch
+from studyapp.design.lifecycle import (
+    OPEN_LINK_RISK,
+    invitations_advised,
+    launch_concerns,
+    stop_outcome,
+    study_stop,
+    version_launch,
+)
 from studyapp.design.sharing import study_share
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Study, Version
@@ -72,6 +80,8 @@ class StudyAdmin(OwnedAdmin):
             self.power,
             self.preregistration,
             self.launch,
+            self.invitations,
+            self.places,
             self.successor,
             self.access,
         ]
@@ -99,6 +109,7 @@ class StudyAdmin(OwnedAdmin):
             link=site_url(request) + row.get_absolute_url(),
             standing=standing,
             spending=spending(version),
+            stop_outcome=stop_outcome(version),
             conditions=[
                 (condition, diagnostics[condition.name], people, preview_url(condition))
                 for condition, people in standing.conditions
@@ -183,16 +194,31 @@ class StudyAdmin(OwnedAdmin):
         version = chosen_version(request, study)
         if request.method != "POST":
             return self.render(
-                request, "launch", study, f"Launch {version}", version=version, concerns=launch_concerns(version)
+                request,
+                "launch",
+                study,
+                f"Launch {version}",
+                version=version,
+                concerns=launch_concerns(version, invitations=True),  # the form asks about those itself
+                open_link_risk=OPEN_LINK_RISK if invitations_advised(version) else None,
             )
-        version_launch(version, confirmed=True, by=researcher(request))
+        invitations = {"yes": True, "no": False}.get(request.POST.get("invitations", ""))
+        version_launch(version, confirmed=True, invitations=invitations, by=researcher(request))
         messages.success(request, f"Launched version {version.number}.")
+        if invitations:
+            return redirect("admin:studyapp_study_invitations", study.pk)
         return redirect(page_url(study))
+
+    def invitations(self, request: HttpRequest, study: Study) -> HttpResponse:
+        return invitations_page(self, request, study)
+
+    def places(self, request: HttpRequest, study: Study) -> HttpResponse:
+        return places_page(self, request, chosen_version(request, study))
 
     def stop(self, request: HttpRequest, study: Study) -> HttpResponse:
         state = Version.State.PAUSED if "pause" in request.POST else Version.State.CLOSED
         version = study_stop(study, state, by=researcher(request))
-        messages.success(request, f"Version {version.number} is {state}. Those under way can finish.")
+        messages.success(request, f"Version {version.number} is {state}. {stop_outcome(version)}")
         for note in places_withdraw(version):
             messages.info(request, note)
         return redirect(page_url(study))

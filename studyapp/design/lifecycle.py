@@ -1,4 +1,6 @@
-"""A version's life after its build: launched, paused and closed."""
+"""A version's life after its build: launched, paused, closed and final."""
+
+from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -7,8 +9,15 @@ from django.utils import timezone
 from ml_core.errors import InputError, suggestion
 from ml_core.options import parse_toml
 from studyapp import audit
+from studyapp.design.recruitment import Recruitment
 from studyapp.design.wording import CONSENT
 from studyapp.models import Campaign, Study, Version
+
+MINUTE = timedelta(minutes=1)
+OPEN_LINK_RISK = (
+    "This study pays, and anyone who has its link can take every place with made-up ids. Single-use invitation links "
+    "prevent that, if you can send each person their own. SONA and CloudResearch need one link for everyone."
+)
 
 
 def study_named(name: str) -> Study:
@@ -25,8 +34,19 @@ def version_numbered(study: Study, number: int) -> Version:
     raise InputError(f"{study} has no version {number}. Its newest is {study.newest.number}.")
 
 
-def launch_concerns(version: Version) -> list[str]:
-    """What a researcher has to confirm before this version opens."""
+def version_at_hand(study: Study, number: int | None) -> Version:
+    """By default, the one that participants are in."""
+    return version_numbered(study, number) if number else study.launched or study.newest
+
+
+def launch_concerns(version: Version, *, invitations: bool | None = None) -> list[str]:
+    """What a researcher has to confirm before this version opens. `invitations` is their choice, if they made one."""
+    if version.is_final:
+        return [
+            f"The data of version {version.number} is final. Opening it again lets in newcomers, and those who had "
+            "not finished. If you have seen the results, recruiting more people makes false findings likelier. "
+            "The log and the report will say that it was opened again."
+        ]
     if version.state != Version.State.DRAFT:
         return []
     concerns = version.concerns
@@ -36,10 +56,19 @@ def launch_concerns(version: Version) -> list[str]:
             'To use your own, write it under Wording in the admin, or as consent = "..." under [wording] in the '
             "study file, and build again."
         )
+    if invitations is None and invitations_advised(version):
+        concerns.append(f"{OPEN_LINK_RISK} To choose, launch with --invitations or with --no-invitations.")
+    if _feedback_can_earn_bonus(version):
+        concerns.append(
+            "Everyone gets the same items, is told the right labels, and earns a bonus for right answers. Someone can "
+            "read the labels under one id and earn the full bonus under another, or pass them on. To prevent it, "
+            "turn off trials.feedback or give each person their own items, and build again."
+        )
     earlier = version.study.launched
     if earlier and earlier.state != Version.State.CLOSED:
         concerns.append(
-            f"Version {earlier.number} will close to new participants. Those under way can finish it, "
+            f"Version {earlier.number} will close to new participants. Those under way get "
+            f"{earlier.idle_time / MINUTE:g} minutes to finish it, "
             "and its answers are never pooled with the new version's."
         )
     if earlier and earlier.state != Version.State.OPEN:
@@ -51,6 +80,18 @@ def launch_concerns(version: Version) -> list[str]:
     return concerns
 
 
+def invitations_advised(version: Version) -> bool:
+    """Whether launching it would open a link that pays to anyone."""
+    options = Recruitment.of(version.design)
+    pays = bool(options.pay or options.bonus_per_correct)
+    return version.state == Version.State.DRAFT and options.via == "link" and pays and not version.study.by_invitation
+
+
+def _feedback_can_earn_bonus(version: Version) -> bool:
+    same_items, feedback = version.build["shared_list"], version.design["trials"]["feedback"]
+    return bool(same_items and feedback and Recruitment.of(version.design).bonus_per_correct)
+
+
 def _consent_is_default(version: Version) -> bool:
     """Read from the study file, because a draft's design holds the default of the release that built it."""
     wording = parse_toml(version.source, version).get("wording", {})
@@ -58,31 +99,83 @@ def _consent_is_default(version: Version) -> bool:
 
 
 @transaction.atomic
-def version_launch(version: Version, *, confirmed: bool, by: User | None) -> None:
+def version_launch(version: Version, *, confirmed: bool, by: User | None, invitations: bool | None = None) -> None:
     """Open the newest version, or one that was paused or closed, to participants."""
     study = study_lock(version.study_id)
     current = study.versions.filter(pk=version.pk).first()
     if study.hidden or current is None or (current.state != Version.State.DRAFT and current != study.launched):
         raise InputError(f"{version} has been replaced by a newer build. Launch that one.")
-    if (concerns := launch_concerns(current)) and not confirmed:
+    if invitations:
+        require_link(current)
+    if (concerns := launch_concerns(current, invitations=invitations)) and not confirmed:
         raise InputError("\n".join([*concerns, "Nothing was launched. To launch anyway, confirm with --yes."]))
-    study.versions.exclude(pk=version.pk).exclude(state=Version.State.DRAFT).update(state=Version.State.CLOSED)
-    version.state, version.launched_at = Version.State.OPEN, current.launched_at or timezone.now()
-    version.save(update_fields=["state", "launched_at"])
+    if Recruitment.of(current.design).via != "link":
+        invitations = False
+    if invitations is not None:
+        invitations_require(study, invitations, by=by)
+    for earlier in study.versions.exclude(pk=version.pk).filter(state__in=[Version.State.OPEN, Version.State.PAUSED]):
+        _stop(earlier, Version.State.CLOSED, by=by)
+    _open(current, by=by)
+    version.refresh_from_db()
+
+
+def _open(version: Version, *, by: User | None) -> None:
+    entry = f"Launched version {version.number}."
+    if version.is_final:
+        entry = f"Opened version {version.number} again, although its data was final."
+        version.reopened_at = timezone.now()
+    elif version.state == Version.State.CLOSED:
+        entry = f"Opened version {version.number} again, before its data was final."
+    version.state, version.final_at = Version.State.OPEN, None
+    version.launched_at = version.launched_at or timezone.now()
+    version.save(update_fields=["state", "final_at", "launched_at", "reopened_at"])
     Campaign.of(version)
-    audit.record(by, study, f"Launched version {version.number}.")
+    audit.record(by, version.study, entry)
 
 
 @transaction.atomic
 def study_stop(study: Study, state: str, *, by: User | None) -> Version:
-    """Pause or close: nobody new gets in, and those under way can finish."""
+    """Pause or close, so that nobody new gets in. Closing a second time gives nobody more time."""
     version = study_lock(study.pk).launched
     if version is None:
         raise InputError(f"{study} has not been launched, so there is nothing to stop.")
-    version.state = state
-    version.save(update_fields=["state"])
-    audit.record(by, study, f"Version {version.number} is {state}.")
+    if version.state != Version.State.CLOSED:
+        _stop(version, state, by=by)
+    elif state == Version.State.PAUSED:
+        raise InputError(f"{version} is closed, so it cannot be paused. To open it again: setwise launch {study}")
     return version
+
+
+def _stop(version: Version, state: str, *, by: User | None) -> None:
+    version.state = state
+    if state == Version.State.CLOSED:
+        version.final_at = timezone.now() + version.idle_time
+    version.save(update_fields=["state", "final_at"])
+    audit.record(by, version.study, f"Version {version.number} is {state}.")
+
+
+def stop_outcome(version: Version) -> str:
+    """What pausing or closing means for its participants."""
+    if version.final_at is None:
+        return "Nobody new gets in, and those under way can finish."
+    moment = f"{version.final_at:%Y-%m-%d %H:%M} UTC"
+    if version.is_final:
+        return f"Its data has been final since {moment}."
+    return f"Nobody new gets in, and those under way can finish until {moment}. Then its data is final."
+
+
+def require_link(version: Version) -> None:
+    if (via := Recruitment.of(version.design).via) != "link":
+        raise InputError(
+            f'{version} recruits through {via}, which invites people itself. Invitations need via = "link".'
+        )
+
+
+def invitations_require(study: Study, required: bool, *, by: User | None) -> None:
+    """Who may join is no part of the frozen design, so this can change at any time."""
+    if Study.objects.filter(pk=study.pk).exclude(by_invitation=required).update(by_invitation=required):
+        audit.record(by, study, "Newcomers need an invitation." if required else "Anyone with the link can join.")
+    study.by_invitation = required
 
 
 def study_lock(study_id: int) -> Study:

@@ -11,6 +11,12 @@ from studyapp.design.protocol import Name
 
 CENT = Decimal("0.01")
 CURRENCIES = {"mturk": ["USD"], "prolific": ["USD", "GBP"]}
+# These identify a person or let one in, so they must stay out of ordinary exports.
+PRIVATE_PARAMETERS = (
+    *("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"),
+    *("workerId", "assignmentId", "hitId", "participantId"),
+    *("invitation", "preview"),
+)
 
 Money = Annotated[
     Decimal, Field(ge=0, le=1_000_000, decimal_places=2), AfterValidator(lambda sum_: sum_.quantize(CENT))
@@ -29,6 +35,9 @@ class Recruitment(Options):
     idle_minutes: float = Field(20, gt=0, le=10_000, description="Silence after which a place goes to someone else.")
     exclude_studies: list[Name] = Field([], description="Keep out anyone whose id has joined one of these studies.")
     id_parameter: Name = Field("pid", description="For a link: the query parameter that identifies the person.")
+    parameters: list[Name] = Field(
+        [], max_length=20, description="Other query parameters of the link to keep. Each is exported as link_NAME."
+    )
     return_url: str = Field(
         "",
         pattern=r"^(https?://[^\s/{}]+(/\S*)?)?$",
@@ -64,6 +73,18 @@ class Recruitment(Options):
     def _return_url_is_for_links(self) -> Self:
         if self.return_url and self.via != "link":
             raise ValueError(f'return_url is only for via = "link"; {self.via} has its own. Remove it.')
+        return self
+
+    @model_validator(mode="after")
+    def _parameters_identify_nobody(self) -> Self:
+        private = {name.casefold() for name in (self.id_parameter, *PRIVATE_PARAMETERS)}
+        for name in self.parameters:
+            if name.casefold() in private:
+                raise ValueError(
+                    f'parameters: "{name}" can identify a person. Remove it; to get ids, export with --platform-ids.'
+                )
+            if self.parameters.count(name) > 1:
+                raise ValueError(f'parameters: "{name}" is named twice. Remove one.')
         return self
 
     @model_validator(mode="after")

@@ -134,6 +134,26 @@ class Wording(Options):
     closed: Markdown = "This study is not taking participants at the moment. Thank you for your interest."
     taken_part: Markdown = "You have already taken part in this study or a related one, so you cannot take part again."
     bad_link: Markdown = "This link is incomplete. Please open the study again from the page that invited you."
+    invitation_needed: Markdown = "This study is by invitation. Please open the personal link that you were sent."
+    invitation_unknown: Markdown = (
+        "This invitation is not valid. Please check that you have the whole link, or ask the researcher for a new one."
+    )
+    invitation_used: Markdown = (
+        "This invitation has already been used. If that was you, open it in the browser where you began. "
+        "Otherwise, please ask the researcher for a new one."
+    )
+    ended: Markdown = (
+        "We are sorry: this study closed while you were taking part, and it can take no more answers. "
+        "Thank you for your time. If you came from a recruiting platform, please return the task there."
+    )
+    place_lost: Markdown = (
+        "We are sorry: your place went to someone else while you were away, and the study is full for now. "
+        "Thank you for your time. If you came from a recruiting platform, please return the task there."
+    )
+    voided: Markdown = (
+        "The researcher has cancelled your participation in this study. If you think that this is a mistake, "
+        "please contact them."
+    )
     waiting: str = "Many people are joining at once. You will be let in shortly."
     other_tab: Markdown = "You have continued in another tab. You can close this one."
     error: Markdown = "Something went wrong. Reload this page to carry on from your last saved answer."

@@ -7,7 +7,7 @@ from typing import Any
 
 from ml_core.errors import InputError
 from studyapp import audit
-from studyapp.design.lifecycle import study_named
+from studyapp.design.lifecycle import study_named, version_at_hand
 from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Campaign, Version
 from studyapp.recruitment import RECRUITERS
@@ -24,12 +24,12 @@ class CampaignCommand(SetwiseCommand):
         parser.add_argument("--study-version", type=positive, metavar="N", help="default: the launched one")
 
     def version(self, options: dict[str, Any]) -> Version:
-        study, number = study_named(options["name"]), options["study_version"]
-        if number is None:
-            return study.launched or study.newest
-        if version := study.versions.filter(number=number).first():
-            return version
-        raise InputError(f"{study} has no version {number}. Its newest is {study.newest.number}.")
+        return version_at_hand(study_named(options["name"]), options["study_version"])
+
+    def confirm(self, question: str, options: dict[str, Any]) -> None:
+        if options["yes"] or (sys.stdin.isatty() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")):
+            return
+        raise InputError("Nothing was done. To go ahead, confirm with --yes.")
 
     def log(self, campaign: Campaign, message: str) -> None:
         audit.record(None, campaign.version.study, f"{campaign}: {message}")
@@ -76,11 +76,6 @@ class SpendingCommand(CampaignCommand):
         if sandbox:
             self.say("This is the sandbox. For real workers and real money, add --live.")
         return Campaign.of(version, sandbox=sandbox)
-
-    def confirm(self, question: str, options: dict[str, Any]) -> None:
-        if options["yes"] or (sys.stdin.isatty() and input(f"{question} [y/N] ").strip().lower() in ("y", "yes")):
-            return
-        raise InputError("Nothing was done. To go ahead, confirm with --yes.")
 
 
 def named(campaign: Campaign) -> str:

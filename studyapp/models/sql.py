@@ -37,6 +37,12 @@ def select_rows(statement: str, parameters: Sequence[Any]) -> list[Any]:
         return cursor.fetchall()
 
 
+def update_rows(statement: str, parameters: Sequence[Any]) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.rowcount
+
+
 def trials_delete(participant_ids: Sequence[int]) -> None:
     """With their answers. Django's cascade would load every trial first."""
     theirs = f"studyapp_trial WHERE participant_id IN ({', '.join(['%s'] * len(participant_ids))})"

@@ -1,6 +1,7 @@
 """A study, its versions, and what a build stores for each."""
 
 import posixpath
+from datetime import timedelta
 from uuid import uuid4
 
 from django.conf import settings
@@ -145,6 +146,10 @@ class Version(models.Model):
     def is_final(self) -> bool:
         """Whether its data can no longer grow."""
         return self.final_at is not None and self.final_at <= timezone.now()
+
+    @property
+    def idle_time(self) -> timedelta:
+        return timedelta(minutes=self.design["recruitment"]["idle_minutes"])
 
     @property
     def target(self) -> int:

@@ -3,18 +3,18 @@
 import secrets
 from typing import Any
 
-from django.db.models import F
 from django.utils import timezone
 
 from studyapp.design.languages import money_text
 from studyapp.design.protocol import SurveyQuestion
-from studyapp.models import Condition, Participant, Payment
+from studyapp.models import Participant, Payment
+from studyapp.models.places import finishers_add
 from studyapp.models.sql import select_rows
 from studyapp.participation.dealing import MAIN
 from studyapp.participation.frozen import Arm
 from studyapp.participation.quality import Answered, checks_failed, quality_flags
 from studyapp.participation.refusals import Refused
-from studyapp.participation.requests import Finish
+from studyapp.participation.requests import Finish, storable
 from studyapp.participation.seats import Identity, seated
 from studyapp.recruitment import RECRUITERS
 from studyapp.recruitment.accounting.ledger import earnings_record
@@ -53,13 +53,6 @@ def ending(participant: Participant, arm: Arm) -> dict[str, Any]:
     return reply
 
 
-def way_out(participant: Participant, arm: Arm) -> str | None:
-    """For someone who was screened out, or withdrew before the end."""
-    if participant.status == Participant.Status.STARTED or participant.code or not participant.platform:
-        return None
-    return RECRUITERS[participant.platform].way_out(participant, arm.version.design.recruitment)
-
-
 def _finish(participant: Participant, arm: Arm, request: Finish) -> None:
     trials = [Answered(*row) for row in select_rows(_ANSWERED, [participant.pk])]
     if missing := [trial.number for trial in trials if trial.label is None]:
@@ -78,7 +71,7 @@ def _finish(participant: Participant, arm: Arm, request: Finish) -> None:
     correct = sum(trial.role == MAIN and trial.label == trial.truth for trial in trials)
     earnings_record(participant, arm.version.design.recruitment, correct=correct)
     if participant.kind == Participant.Kind.PERSON:
-        Condition.objects.filter(pk=arm.condition_id).update(finished=F("finished") + 1)
+        finishers_add(arm.condition_id, 1)
 
 
 def _code(participant: Participant, arm: Arm) -> str:
@@ -100,8 +93,7 @@ def _survey(given: dict[str, Any], arm: Arm) -> dict[str, Any]:
 
 def _response(question: SurveyQuestion, value: Any) -> Any:
     if isinstance(value, str):
-        # PostgreSQL stores no NUL, and UTF-8 has no half of an emoji.
-        value = value.replace("\0", "").encode(errors="replace").decode().strip()
+        value = storable(value)
     if value in (None, "") and not question.required:
         return None
     valid, wanted = {

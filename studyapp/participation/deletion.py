@@ -1,6 +1,6 @@
 """Deleting a study, with everything that its participants gave."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -55,12 +55,14 @@ def study_delete(study: Study, *, by: User, confirmation: str) -> None:
 def under_way_warning(study: Study) -> str | None:
     """Why deleting the study now would strand people, if it would."""
     for version in study.versions.exclude(state=Version.State.DRAFT).defer("source", "build"):
+        if version.is_final:
+            continue
         minutes = version.design["recruitment"]["idle_minutes"]
         under_way = Participant.objects.filter(
             condition__version=version,
             kind=Participant.Kind.PERSON,
             status=Participant.Status.STARTED,
-            last_seen_at__gt=timezone.now() - timedelta(minutes=minutes),
+            last_seen_at__gt=timezone.now() - version.idle_time,
         ).count()
         if under_way:
             who = "1 person is" if under_way == 1 else f"{under_way:,} people are"

@@ -22,6 +22,7 @@ class Entrance:
     version: Frozen
     is_open: bool
     preview: Arm | None = None
+    by_invitation: bool = False
 
 
 def preview_url(condition: Condition) -> str:
@@ -33,16 +34,16 @@ def entrance_find(study: str, query: Mapping[str, str]) -> Entrance:
     if "preview" in query:
         return _preview_entrance(study, query["preview"])
     rows = select_rows(
-        "SELECT v.id, v.state FROM studyapp_study s LEFT JOIN studyapp_version v"
+        "SELECT v.id, v.state, s.by_invitation FROM studyapp_study s LEFT JOIN studyapp_version v"
         " ON v.study_id = s.id AND v.state != 'draft' WHERE s.name = %s ORDER BY v.number DESC LIMIT 1",
         [study],
     )
     if not rows:
         raise Refused("unknown_study", "There is no study at this address.")
-    version_id, state = rows[0]
+    version_id, state, by_invitation = rows[0]
     if version_id is None:
         raise Refused("closed", "This study has not been launched.")
-    return Entrance(frozen(version_id), state == Version.State.OPEN)
+    return Entrance(frozen(version_id), state == Version.State.OPEN, by_invitation=bool(by_invitation))
 
 
 def _preview_entrance(study: str, ticket: str) -> Entrance:

@@ -12,6 +12,11 @@ Rating = Annotated[StrictInt, Field(ge=LOWEST_RATING, le=HIGHEST_RATING)]
 Milliseconds = Annotated[float, Field(ge=0, lt=2**31 - 1, strict=True)]
 
 
+def storable(text: str) -> str:
+    """PostgreSQL stores no NUL, and UTF-8 has no half of an emoji."""
+    return text.replace("\0", "").encode(errors="replace").decode().strip()
+
+
 class Body(Options):
     model_config = ConfigDict(extra="ignore")
 

@@ -9,11 +9,13 @@ from studyapp.models.sql import select_rows
 from studyapp.participation.entrances import Entrance
 from studyapp.participation.frozen import frozen
 from studyapp.participation.refusals import Refused
-from studyapp.participation.requests import Enrolment
+from studyapp.participation.requests import Enrolment, storable
 from studyapp.recruitment import recruiter_for
 from studyapp.recruitment.recruiters.base import Arrival, BadArrival
 
 Kind = Participant.Kind
+
+LONGEST_PARAMETER = 200  # the rest is cut off, since a visitor cannot mend their link
 
 
 class Recognised(NamedTuple):
@@ -56,6 +58,7 @@ def visitor_from(entrance: Entrance, request: Enrolment) -> Participant:
     kind = (Kind.PREVIEW if entrance.preview or arrival.sandbox else Kind.PERSON).value
     # A secret is bound to its person, so a link passed on with its fragment does not pass on the place.
     proof = repr((kind, arrival.person, request.arrival.get("preview"), request.resume))
+    wanted = [name for name in options.parameters if name in request.arrival]
     return Participant(
         study_id=entrance.version.study_id,
         kind=kind,
@@ -63,6 +66,7 @@ def visitor_from(entrance: Entrance, request: Enrolment) -> Participant:
         person=arrival.person,
         assignment=arrival.assignment,
         arrival=arrival.details,
+        link_parameters={name: storable(request.arrival[name][:LONGEST_PARAMETER]) for name in wanted},
         resume_hash=hashlib.sha256(proof.encode()).hexdigest() if request.resume else "",
         flags=["automation"] if request.automation else [],
     )

@@ -11,15 +11,15 @@ from studyapp.models import Job, Participant
 from studyapp.models.remnants import purge_deleted, remnants_erase
 from studyapp.models.sql import short_transaction, trials_delete
 from studyapp.participation.refusals import Refused
-from studyapp.participation.seats import Identity, seated
+from studyapp.participation.seats import Identity, participant_id
 
 
 def participant_withdraw(identity: Identity) -> None:
     """Erase what they answered. That they were randomised, and anything they are owed, stays on record."""
     if not identity.proven:
         raise Refused("not_allowed", "Only the browser that enrolled can withdraw. Otherwise ask the researcher.")
-    with seated(identity) as seat:
-        _rows_erase(seat.id)
+    with short_transaction():
+        _rows_erase(participant_id(identity))
     _files_erase()
 
 
@@ -37,14 +37,15 @@ def training_restart(jobs: QuerySet[Job]) -> None:
     jobs.exclude(state=Job.State.DONE).update(workdir="")
 
 
-def _rows_erase(participant_id: int) -> bool:
-    participant = Participant.objects.select_for_update().get(pk=participant_id)  # no answer may slip in meanwhile
+def _rows_erase(pk: int) -> bool:
+    participant = Participant.objects.select_for_update().get(pk=pk)  # no answer may slip in meanwhile
     if participant.status == Participant.Status.WITHDRAWN:  # exports made since then hold nothing of theirs
         return False
     trials_delete([participant.pk])
     erased: dict[str, Any] = {
         "survey": {},
         "comprehension": [],
+        "link_parameters": {},
         "flags": [],
         "checks_failed": 0,
         "exclusion_reason": "",

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from studyapp.models import Campaign, Participant, Payment, Posting, Submission, Version
+from studyapp.models.places import place_free, place_lapse, place_restore
 from studyapp.recruitment.accounting import budget
 from studyapp.recruitment.accounting.accounts import Account
 from studyapp.recruitment.accounting.books import Books
@@ -18,6 +19,7 @@ from studyapp.recruitment.platforms.base import Declined, Listing, Platform
 State, Status = Payment.State, Submission.Status
 
 WATCH = timedelta(days=1)
+RETURNED = "Returned their submission on the platform."
 
 
 def watched_postings() -> QuerySet[Posting]:
@@ -43,7 +45,7 @@ def campaign_read(campaign: Campaign, platform: Platform, *, only_watched: bool 
     books = Books(campaign)
     payments_learn(books, bonuses_read=_read_doubtful_bonuses(books, platform))
     for account in books.accounts:
-        _free_place(account, idle=timedelta(minutes=books.options.idle_minutes))
+        _places_update(account)
     budget.recount(campaign)
     campaign.checked_at = timezone.now()
     campaign.save(update_fields=["checked_at"])
@@ -107,8 +109,8 @@ def _store(posting: Posting, listing: Listing, before: dict[tuple[str, str], Sub
             work.posting = posting
             new.append(work)
             continue
-        if old.status != work.status:
-            posting.submissions.filter(pk=old.pk, status=old.status).update(status=work.status)
+        if (old.status, old.returned) != (work.status, work.returned):
+            posting.submissions.filter(pk=old.pk, status=old.status).update(status=work.status, returned=work.returned)
         if work.return_requested and not old.return_requested:
             posting.submissions.filter(pk=old.pk).update(return_requested=True)
     Submission.objects.bulk_create(new, ignore_conflicts=True)
@@ -118,9 +120,30 @@ def _store(posting: Posting, listing: Listing, before: dict[tuple[str, str], Sub
     Posting.objects.filter(pk=posting.pk).update(error="", **watch)
 
 
-def _free_place(account: Account, *, idle: timedelta) -> None:
+def _places_update(account: Account) -> None:
     """Someone who has given their place back stops holding one in their condition at once."""
-    person, lapsed = account.participant, timezone.now() - idle
-    gone = account.status in (Status.RELEASED, Status.REJECTED)
-    if gone and person and person.status == Participant.Status.STARTED and person.last_seen_at > lapsed:
-        Participant.objects.filter(pk=person.pk).update(last_seen_at=lapsed)
+    person = account.participant
+    if person is None or person.kind != Participant.Kind.PERSON:
+        return
+    if account.status in (Status.RELEASED, Status.REJECTED):
+        place_lapse(person)
+    if account.gave_back and not person.place_freed:
+        _finisher_release(person)
+    elif person.place_freed == Participant.Freed.RETURNED and not account.gave_back:
+        _finisher_take_back(person)
+
+
+@transaction.atomic
+def _finisher_release(person: Participant) -> None:
+    """To return a submission is to leave the study unpaid, so their answers are left out of the analysis."""
+    person = person.locked()
+    if not person.place_freed:
+        place_free(person, Participant.Freed.RETURNED, exclusion_reason=person.exclusion_reason or RETURNED)
+
+
+@transaction.atomic
+def _finisher_take_back(person: Participant) -> None:
+    """They have been approved or paid after all. A researcher's own exclusion stays."""
+    person = person.locked()
+    if person.place_freed == Participant.Freed.RETURNED:
+        place_restore(person, exclusion_reason="" if person.exclusion_reason == RETURNED else person.exclusion_reason)

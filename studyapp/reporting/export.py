@@ -56,21 +56,27 @@ def about(version: Version, *, simulated: bool = False) -> dict[str, Any]:
         "name": version.study.name,
         "version": version.number,
         "state": version.state,
+        "final": version.is_final,
         "simulated": simulated,
         "design_hash": version.design_hash,
         "launched_at": version.launched_at and version.launched_at.isoformat(timespec="seconds"),
         "design": version.design,
         "build": {key: value for key, value in version.build.items() if key != "examples"},
-        "notes": [] if simulated else pay_notes(version),
+        "notes": [] if simulated else [*_reopening_notes(version), *pay_notes(version)],
     }
+
+
+def _reopening_notes(version: Version) -> list[str]:
+    if version.reopened_at is None:
+        return []
+    return [f"Recruitment was opened again on {version.reopened_at:%Y-%m-%d}, after the data had been final."]
 
 
 def pay_notes(version: Version) -> list[str]:
     options = Recruitment.of(version.design)
     if options.pay is None:
         return []
-    finished = sample(version, simulated=False).filter(status=Participant.Status.FINISHED).count()
-    warning = median_warning(options, median_minutes(version, finished=finished))
+    warning = median_warning(options, median_minutes(version))
     return [warning] if warning else []
 
 
@@ -80,6 +86,7 @@ def export_write(
     """Write trials.csv, participants.csv, codebook.csv and study.json, and return the number of participants."""
     if simulated:
         _require_whole_pilot(version)
+    study = about(version, simulated=simulated)  # first, or it could call rows final that were read too early
     rows = Rows(version, simulated=simulated, platform_ids=platform_ids)
     total, done = sample(version, simulated=simulated).count(), 0
     with _csv(out / "trials.csv") as trials, _csv(out / "participants.csv") as participants:
@@ -96,7 +103,7 @@ def export_write(
         file.write(line("file", "column", "meaning"))
         for name, columns in {"trials.csv": rows.trial_columns, "participants.csv": rows.participant_columns}.items():
             file.writelines(line(name, column, meaning) for column, meaning in columns.items())
-    (out / "study.json").write_text(json.dumps(about(version, simulated=simulated), indent=1), encoding="utf-8")
+    (out / "study.json").write_text(json.dumps(study, indent=1), encoding="utf-8")
     return done
 
 

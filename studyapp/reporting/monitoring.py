@@ -28,15 +28,16 @@ class Standing:
 
 def version_standing(version: Version) -> Standing:
     people = version.participants.filter(kind=Participant.Kind.PERSON)
-    lately = Q(last_seen_at__gt=timezone.now() - timedelta(minutes=version.design["recruitment"]["idle_minutes"]))
+    lately = Q(last_seen_at__gt=timezone.now() - version.idle_time)
     stages = {
-        "finished": Q(status=Status.FINISHED),
+        "finished": Q(status=Status.FINISHED, place_freed=""),
         "active": Q(status=Status.STARTED) & lately,
-        "dropped_out": Q(status=Status.STARTED) & ~lately,
+        "dropped_out": Q(status=Status.STARTED, place_freed="") & ~lately,
         "screened_out": Q(status=Status.SCREENED_OUT),
         "withdrawn": Q(status=Status.WITHDRAWN),
         "flagged": ~Q(flags=[]),
         "excluded": ~Q(exclusion_reason=""),
+        "freed": ~Q(place_freed=""),
     }
     rows = people.values("condition").annotate(
         randomised=Count("pk"), **{name: Count("pk", filter=stage) for name, stage in stages.items()}
@@ -46,12 +47,14 @@ def version_standing(version: Version) -> Standing:
     return Standing(
         [(condition, counts.get(condition.pk, Counter())) for condition in version.conditions.all()],
         total,
-        median_minutes(version, finished=total["finished"]),
+        median_minutes(version),
     )
 
 
-def median_minutes(version: Version, *, finished: int) -> float | None:
-    people = version.participants.filter(kind=Participant.Kind.PERSON, status=Status.FINISHED)
+def median_minutes(version: Version) -> float | None:
+    """Of the finishers who hold a place, so that a voided script does not flatter the hourly rate."""
+    people = version.participants.filter(kind=Participant.Kind.PERSON, status=Status.FINISHED, place_freed="")
+    finished = people.count()
     times = people.annotate(taken=F("finished_at") - F("started_at")).order_by("taken").values_list("taken", flat=True)
     middle = list(times[(finished - 1) // 2 : finished // 2 + 1]) if finished else []
     return sum(middle, timedelta()).total_seconds() / 60 / len(middle) if middle else None

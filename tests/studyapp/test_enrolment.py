@@ -80,6 +80,7 @@ def test_an_idle_place_is_refilled_and_its_late_holder_can_still_finish(launch, 
     idle, *_ = [Person(arrival={"pid": f"p{number}"}) for number in range(4)]
     assert client.get("/s/zoo/?pid=new").context["page"]["turned_away"] == "full"
     assert client.get("/s/zoo/?pid=p1").context["page"]["turned_away"] is None
+    idle.answer(2)  # the first trial that counts
     Participant.objects.filter(pk=idle.row.pk).update(last_seen_at=timezone.now() - timedelta(hours=1))
     assert Person().row.condition == idle.row.condition
     assert idle.complete()["code"]

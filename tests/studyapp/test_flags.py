@@ -35,7 +35,7 @@ def flags(person, *, ms=3000, label=None, repeated=False, seconds=3600):
     row.started_at -= timedelta(seconds=seconds)
     row.save()
     assert person.finish(confidence=5, utility=5).status_code == 200
-    return person.row.flags
+    return [flag for flag in person.row.flags if flag != "address-burst"]  # all of these come from one address
 
 
 def flags_by_condition(conditions, **behaviour):

@@ -1,7 +1,7 @@
 // The last screens, and the way back to the recruiting platform.
 
 import { preventCarryOver } from "./carryover.js";
-import { actions, button, card, el, prose, say, show } from "./page.js";
+import { actions, button, card, el, prose, say, show, showLast } from "./page.js";
 
 const SHORTEST_STAY_SECONDS = 5;
 // About 200 words a minute. Bytes of UTF-8 allow for scripts such as Chinese, where a character takes longer to read.
@@ -22,6 +22,11 @@ export function done(ending, text, sentBack) {
 export function giveBack(text, url) {
   show(card("", prose(say(text)), actions(platformLink(url, say("give_back")))));
   document.querySelector("footer").replaceChildren();
+}
+
+/** For someone who has begun and may not go on. They can still withdraw what they have answered. */
+export function turnAway(text, url) {
+  showLast(card("", prose(say(text)), url && actions(platformLink(url, say("give_back")))));
 }
 
 function secondsToRead(element) {

@@ -1,6 +1,6 @@
 // The participant's journey, from wherever the server says that they stand.
 
-import { done, giveBack } from "./ending.js";
+import { done, giveBack, turnAway } from "./ending.js";
 import { enrol, enter } from "./entering.js";
 import { Bookmark, channel, Notes } from "./memory.js";
 import { Outbox } from "./outbox.js";
@@ -11,7 +11,12 @@ import { feedbackIsOwed, runTrial } from "./trial.js";
 import { isWithdrawing, offerWithdrawal, withdraw } from "./withdrawal.js";
 
 const MESSAGES = { "screened-out": "screened_out", unknown_study: "bad_link" };
-const LAST_WORDS = ["closed", "full", "taken_part", "bad_link", "declined", "withdrawn", "screened_out"];
+const LAST_WORDS = [
+  ...["closed", "full", "taken_part", "bad_link", "declined", "withdrawn", "screened_out"],
+  ...["invitation_needed", "invitation_unknown", "invitation_used"],
+];
+// Why someone who has begun may not go on.
+const BARS = ["ended", "place_lost", "voided"];
 // The server is further on than this page thought, so the page starts again from the server's record.
 const OUT_OF_STEP = ["finished", "missing_answers"];
 
@@ -82,8 +87,9 @@ async function main() {
   if (returning && state.anonymous && opened) await screens.samePerson();
 
   const withdrawn = state.status === "withdrawn";
-  if (state.status !== "started" && !state.ending) return endUnfinished(state);
+  if (state.status !== "started" && !state.ending && !state.barred) return endUnfinished(state);
   if (state.may_withdraw && !withdrawn) offerWithdrawal(outbox, notes);
+  if (state.barred) return turnAway(state.barred, state.way_out);
 
   const bookmark = new Bookmark(participant);
   const send = (path, body) => outbox.send(path, body);
@@ -96,5 +102,8 @@ async function main() {
 }
 
 // Answers are sent without being awaited, so this is where a refusal of one arrives too.
-window.addEventListener("unhandledrejection", (event) => end(event.reason?.reason));
+window.addEventListener("unhandledrejection", ({ reason: refusal }) => {
+  if (BARS.includes(refusal?.reason)) turnAway(refusal.reason, refusal.body.way_out);
+  else end(refusal?.reason);
+});
 main();

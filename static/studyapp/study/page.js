@@ -70,12 +70,22 @@ export function show(screen) {
   preventCarryOver();
 }
 
-/** Show a last message. Whatever is still under way can no longer replace it. */
-export function stop(key) {
-  show(card("", prose(say(key))));
-  document.querySelector("footer").replaceChildren();
+/** Whatever is still under way can no longer replace this screen. */
+export function showLast(screen) {
+  show(screen);
   announce("");
   stopped = true;
+}
+
+/** Show a last message, with nothing left to do. */
+export function stop(key) {
+  showLast(card("", prose(say(key))));
+  document.querySelector("footer").replaceChildren();
+}
+
+/** Let one more screen follow the last, because the participant has asked for it. */
+export function unstop() {
+  stopped = false;
 }
 
 export function announce(text) {

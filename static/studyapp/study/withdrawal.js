@@ -1,7 +1,7 @@
 // Withdrawing. The request outlasts an outage and a reload, and the page says that nothing is erased until it is.
 
 import { preventCarryOver } from "./carryover.js";
-import { actions, button, el, say, stop } from "./page.js";
+import { actions, button, el, say, stop, unstop } from "./page.js";
 
 export function offerWithdrawal(outbox, notes) {
   const ask = async () => {
@@ -16,6 +16,7 @@ export function isWithdrawing(notes) {
 }
 
 export async function withdraw(outbox, notes) {
+  unstop();
   stop("withdrawing");
   outbox.discard();
   notes.clear();

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from ml_core.errors import InputError
-from studyapp.api.participants.throttle import admit_newcomer
+from studyapp.api.participants.throttle import admit_newcomer, client_address
 from studyapp.participation import requests
 from studyapp.participation.answers import advice_release, answers_save
 from studyapp.participation.completion import participant_finish
@@ -83,7 +83,7 @@ def identity(request: Request) -> Identity:
 class Participants(Endpoint):
     def reply(self, request: Request) -> dict[str, Any]:
         enrolment = requests.Enrolment.parse(request.data, "The request")
-        return participant_enrol(enrolment, admit=lambda: admit_newcomer(request))
+        return participant_enrol(enrolment, admit=lambda: admit_newcomer(request), address=client_address(request))
 
 
 class Comprehension(Endpoint):

@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from studyapp.building.uploads import DATA_HELP, ROLES
 from studyapp.models import Dataset, Job, Study, Version
+from studyapp.participation.invitations import MOST_AT_ONCE
 from studyapp.participation.simulation import MAX_SIMULATED
 from studyapp.reporting.monitoring import version_standing
 
@@ -23,9 +24,11 @@ class DatasetSerializer(serializers.ModelSerializer):
 
 
 class VersionSerializer(serializers.ModelSerializer):
+    final = serializers.BooleanField(source="is_final", help_text="It is closed, and those under way are out of time.")
+
     class Meta:
         model = Version
-        fields = ["number", "state", "design_hash", "dataset", "created_at", "launched_at"]
+        fields = ["number", "state", "design_hash", "dataset", "created_at", "launched_at", "final", "final_at"]
 
 
 class StoppedVersionSerializer(VersionSerializer):
@@ -55,7 +58,7 @@ class StudySerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Study
-        fields = ["name", "owner", "link", "versions", "created_at"]
+        fields = ["name", "owner", "link", "by_invitation", "versions", "created_at"]
 
     def get_link(self, study: Study) -> str:
         return self.context["request"].build_absolute_uri(study.get_absolute_url())
@@ -111,12 +114,50 @@ class BuildSerializer(serializers.Serializer):
 
 class LaunchSerializer(serializers.Serializer):
     yes = serializers.BooleanField(default=False, help_text="Confirm whatever the launch would ask.")
+    invitations = serializers.BooleanField(
+        default=None, allow_null=True, help_text="Whether newcomers need a single-use link. Default: as before."
+    )
     version = serializers.IntegerField(
         required=False,
         min_value=1,
         max_value=2**30,
         help_text="Default: the newest. Name a stopped version to open it again while there is a draft.",
     )
+
+
+class NewInvitationsSerializer(serializers.Serializer):
+    count = serializers.IntegerField(min_value=1, max_value=MOST_AT_ONCE)
+
+
+class InvitationsSerializer(serializers.Serializer):
+    links = serializers.ListField(child=serializers.CharField(), help_text="Each lets one person in.")
+
+
+class FreeingSerializer(serializers.Serializer):
+    participants = serializers.ListField(
+        child=serializers.CharField(), default=list, max_length=10_000, help_text="As exports name them, like p1-0007."
+    )
+    version = serializers.IntegerField(
+        default=None,
+        min_value=1,
+        max_value=2**30,
+        help_text="Where to look if nobody is named. Default: the launched one.",
+    )
+    yes = serializers.BooleanField(default=False, help_text="Without it, the refusal says what would be done.")
+
+
+class VoidSerializer(FreeingSerializer):
+    flag = serializers.CharField(default=None, help_text="In place of participants: everyone who has this flag.")
+    reason = serializers.CharField()
+
+
+class ReplaceSerializer(FreeingSerializer):
+    reason = serializers.CharField(default="", help_text="To exclude those who are not excluded yet.")
+
+
+class FreedSerializer(serializers.Serializer):
+    participants = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=serializers.CharField(), help_text="What came of their pay and their places.")
 
 
 class PilotSerializer(serializers.Serializer):

@@ -1,5 +1,6 @@
 """Each view parses its input and calls the service that the admin and the commands call."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 from django.contrib.auth.models import User
@@ -20,10 +21,13 @@ from ml_core.errors import InputError
 from studyapp.api.researchers import serializers as shapes
 from studyapp.building.submission import build_on
 from studyapp.building.uploads import upload_submit
-from studyapp.design.lifecycle import study_stop, version_launch, version_numbered
+from studyapp.design.lifecycle import study_stop, version_at_hand, version_launch, version_numbered
 from studyapp.jobs.downloads import job_file
 from studyapp.jobs.queueing import job_cancel, job_submit
-from studyapp.models import Dataset, Job, Study, Version
+from studyapp.models import Dataset, Invitation, Job, Study, Version
+from studyapp.participation import exclusion
+from studyapp.participation.invitations import invitations_cancel, invitations_create, unused_invitations
+from studyapp.participation.selection import people_to_replace, people_to_void
 from studyapp.participation.simulation import check_pilot_size
 from studyapp.recruitment.reconciling import places_withdraw
 from studyapp.reporting.export import version_to_export
@@ -35,6 +39,11 @@ def starts_job(request: type[Serializer]) -> Any:
 
 def changes_state(request: type[Serializer] | None, reply: type[Serializer]) -> Any:
     return extend_schema(request=request, responses={200: reply, 400: shapes.ProblemSerializer})
+
+
+def require_yes(given: dict[str, Any], question: str) -> None:
+    if not given["yes"]:
+        raise InputError(f'{question} Nothing was done. To go ahead, send "yes": true.')
 
 
 class Pages(LimitOffsetPagination):
@@ -116,7 +125,7 @@ class StudyViewSet(OwnViewSet):
         """Freeze the newest version and open it. This contacts no platform."""
         study, given = self.get_object(), self.given(shapes.LaunchSerializer)
         version = version_numbered(study, given["version"]) if "version" in given else study.newest
-        version_launch(version, confirmed=given["yes"], by=self.user)
+        version_launch(version, confirmed=given["yes"], invitations=given["invitations"], by=self.user)
         return Response(shapes.VersionSerializer(version).data)
 
     @changes_state(None, shapes.StoppedVersionSerializer)
@@ -128,8 +137,49 @@ class StudyViewSet(OwnViewSet):
     @changes_state(None, shapes.StoppedVersionSerializer)
     @action(detail=True, methods=["post"])
     def close(self, request: Request, name: str) -> Response:
-        """End recruitment. Those under way can finish."""
+        """End recruitment. Those under way have until `final_at` to finish."""
         return self._stop(Version.State.CLOSED)
+
+    @extend_schema(responses=shapes.InvitationsSerializer)
+    @action(detail=True)
+    def invitations(self, request: Request, name: str) -> Response:
+        """The single-use links that have not been used."""
+        return self._links(unused_invitations(self.get_object()))
+
+    @changes_state(shapes.NewInvitationsSerializer, shapes.InvitationsSerializer)
+    @invitations.mapping.post
+    def invite(self, request: Request, name: str) -> Response:
+        """Make single-use links. From then on, the study's own link lets no newcomer in."""
+        study, given = self.get_object(), self.given(shapes.NewInvitationsSerializer)
+        return self._links(invitations_create(study, given["count"], by=self.user))
+
+    @extend_schema(responses={204: None})
+    @invitations.mapping.delete
+    def uninvite(self, request: Request, name: str) -> Response:
+        """Make every unused link stop working."""
+        invitations_cancel(self.get_object(), by=self.user)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @changes_state(shapes.VoidSerializer, shapes.FreedSerializer)
+    @action(detail=True, methods=["post"])
+    def void(self, request: Request, name: str) -> Response:
+        """Cancel people's places and their unpaid pay, and leave them out of the analysis."""
+        study, given = self.get_object(), self.given(shapes.VoidSerializer)
+        version = version_at_hand(study, given["version"])
+        people = people_to_void(study, given["participants"], flag=given["flag"], version=version)
+        require_yes(given, exclusion.void_question(people))
+        notes = exclusion.participants_void(people, given["reason"], by=self.user)
+        return Response({"participants": list(map(str, people)), "notes": notes})
+
+    @changes_state(shapes.ReplaceSerializer, shapes.FreedSerializer)
+    @action(detail=True, methods=["post"])
+    def replace(self, request: Request, name: str) -> Response:
+        """Free the places of the finishers who are named, or else of all excluded ones. They keep their pay."""
+        study, given = self.get_object(), self.given(shapes.ReplaceSerializer)
+        people = people_to_replace(study, given["participants"], version=version_at_hand(study, given["version"]))
+        require_yes(given, exclusion.replace_question(people))
+        notes = exclusion.participants_replace(people, given["reason"], by=self.user)
+        return Response({"participants": list(map(str, people)), "notes": notes})
 
     @starts_job(shapes.PilotSerializer)
     @action(detail=True, methods=["post"])
@@ -155,6 +205,9 @@ class StudyViewSet(OwnViewSet):
         study, given = self.get_object(), self.given(shape)
         version = version_to_export(study, simulated=given["simulated"], number=given.pop("version", None))
         return self.accepted(job_submit(kind, owner=self.user, version=version, arguments=given))
+
+    def _links(self, invitations: Iterable[Invitation]) -> Response:
+        return Response({"links": [self.request.build_absolute_uri(one.get_absolute_url()) for one in invitations]})
 
     def _stop(self, state: str) -> Response:
         version = study_stop(self.get_object(), state, by=self.user)

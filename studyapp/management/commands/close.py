@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from studyapp.design.lifecycle import study_named, study_stop
+from studyapp.design.lifecycle import stop_outcome, study_named, study_stop
 from studyapp.management.base import SetwiseCommand
 from studyapp.models import Version
 from studyapp.recruitment.reconciling import places_withdraw
@@ -15,6 +15,6 @@ class Command(SetwiseCommand):
 
     def handle(self, *, name: str, **_: Any) -> None:
         version = study_stop(study_named(name), self.state, by=None)
-        self.say(f"{version} is {version.state}. Nobody new gets in, and those under way can finish.")
+        self.say(f"{version} is {version.state}. {stop_outcome(version)}")
         for note in places_withdraw(version):
             self.say(note)

@@ -52,6 +52,16 @@ class Account:
         return bool(self.participant and self.participant.status in left)
 
     @property
+    def gave_back(self) -> bool:
+        """They finished, and then returned their submission unpaid. One that timed out may still be approved."""
+        returned = self.submission and self.submission.returned and self.status == Status.RELEASED
+        return bool(returned and self.base and self.base.state in Payment.UNSPENT)
+
+    @property
+    def is_voided(self) -> bool:
+        return bool(self.participant and self.participant.is_voided)
+
+    @property
     def may_be_approved(self) -> bool:
         unpaid = self.base.state == State.OWED if self.base else not self.other_version
         return unpaid and self.status != Status.APPROVED

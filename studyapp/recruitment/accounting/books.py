@@ -65,6 +65,8 @@ class Books(Places):
 
     def due_to(self, account: Account) -> list[Payment]:
         """What they could be paid now, budget apart."""
+        if account.is_voided:  # a payment that was in doubt when they were voided can come back as owed
+            return []
         if self.by_hand:
             return account.owed
         work = account.submission
@@ -152,7 +154,7 @@ class Books(Places):
     def promised(self) -> Decimal:
         """The most that will have been spent if nothing more is published. Unreviewed work approves itself.
 
-        Work that is to be returned is left out, or its place could never be offered to someone else.
+        Work that is returned, or is to be, is left out, or its place could never be offered to someone else.
         """
         unrecorded = sum(
             work.status == Status.SUBMITTED and not (account.base and work is account.submission)
@@ -161,7 +163,8 @@ class Books(Places):
             if work not in self.awaiting_return
         )
         future = budget.base_cost(self.campaign, unrecorded) + budget.full_cost(self.campaign, self.vacant)
-        return self.spent + self.owed + future
+        given_back = total([payment for account in self.accounts if account.gave_back for payment in account.owed])
+        return self.spent + self.owed - given_back + future
 
     @property
     def cap(self) -> Decimal:

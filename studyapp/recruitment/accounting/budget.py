@@ -3,13 +3,15 @@
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Sum
 
 from ml_core.errors import InputError
 from ml_core.options import Options
 from studyapp.design.recruitment import CENT, Money, Recruitment
-from studyapp.models import Campaign, Payment, Submission
+from studyapp.models import Campaign, Participant, Payment, Submission
 from studyapp.recruitment.costs import cost_of
+
+Freed = Participant.Freed
 
 
 class NewBudget(Options):
@@ -26,23 +28,39 @@ def base_cost(campaign: Campaign, people: int) -> Decimal:
 
 
 def cap(campaign: Campaign) -> Decimal:
-    chosen = (campaign.budget, Recruitment.of(campaign.version.design).budget)
-    return next((budget for budget in chosen if budget is not None), full_cost(campaign, campaign.version.target))
+    """A budget that a researcher has set never moves by itself. The default grows by the pay of replaced people."""
+    if (chosen := _chosen(campaign)) is not None:
+        return chosen
+    freed = campaign.payments.filter(participant__place_freed__in=[Freed.VOIDED, Freed.REPLACED])
+    return _planned(campaign) + _cost(freed.exclude(state=Payment.State.WRITTEN_OFF))
+
+
+def _chosen(campaign: Campaign) -> Decimal | None:
+    return Recruitment.of(campaign.version.design).budget if campaign.budget is None else campaign.budget
+
+
+def _planned(campaign: Campaign) -> Decimal:
+    """The least that the cap can be, which takes no query."""
+    chosen = _chosen(campaign)
+    return full_cost(campaign, campaign.version.target) if chosen is None else chosen
+
+
+def _cost(payments: QuerySet[Payment]) -> Decimal:
+    return payments.aggregate(total=Sum(F("amount") + F("fee"), default=Decimal(0)))["total"].quantize(CENT)
 
 
 def spent(campaign: Campaign) -> Decimal:
     """All that has gone or may have: the ledger's rows that were sent or listed, and approvals that have no row."""
     gone = campaign.payments.exclude(state__in=Payment.UNSPENT)
-    ledger = gone.aggregate(total=Sum(F("amount") + F("fee"), default=Decimal(0)))["total"]
     approved = campaign.submissions.filter(status=Submission.Status.APPROVED)
     recorded = gone.filter(purpose=Payment.Purpose.BASE, participant__person__in=approved.values("person"))
-    return ledger.quantize(CENT) + base_cost(campaign, approved.count() - recorded.count())
+    return _cost(gone) + base_cost(campaign, approved.count() - recorded.count())
 
 
 def charge(locked: Campaign, amount: Decimal) -> None:
     """Check a claim that has just been written. To add up the whole ledger for each would make a run quadratic."""
     total = None if locked.spent_at_most is None else locked.spent_at_most + amount
-    if total is None or total > cap(locked):  # a refused payment stays in the running total
+    if total is None or total > _planned(locked):  # a refused payment stays in the running total
         require_within_budget(locked, total := spent(locked))
     Campaign.objects.filter(pk=locked.pk).update(spent_at_most=total)
 

@@ -67,7 +67,10 @@ class Places:
 
     @cached_property
     def finished(self) -> int:
-        return self.campaign.participants.exclude(finished_at=None).count()
+        """Finishers who hold a place. Those of a rehearsal hold none in any condition, so they are counted."""
+        if self.campaign.sandbox:
+            return self.campaign.participants.exclude(finished_at=None).count()
+        return sum(self.version.conditions.values_list("finished", flat=True))
 
     @property
     def missing(self) -> int:

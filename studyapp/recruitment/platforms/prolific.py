@@ -50,6 +50,7 @@ class ProlificAPI(Platform):
                 assignment=work["id"],
                 status=STATUSES.get(work["status"], Status.OTHER),
                 return_requested=bool(work.get("return_requested")),
+                returned=work["status"] == "RETURNED",
             )
             for work in rows("submissions/", study=posting.remote_id)
         ]

@@ -63,16 +63,21 @@ class Prolific(Recruiter):
         return outcome_codes(version_id, options)
 
     def way_back(self, participant: Participant, options: Recruitment) -> dict[str, Any]:
-        code = participant.code or self.codes(participant.version_id, options)[participant.status]
-        return {"return_url": f"{COMPLETE}?{urlencode({'cc': code})}"}
+        return {"return_url": _completion_url(participant.code)}
 
     def way_out(self, participant: Participant, options: Recruitment) -> str | None:
-        return self.way_back(participant, options)["return_url"]
+        """Someone who was stopped midway leaves by the code for withdrawing, which asks for a return too."""
+        codes = self.codes(participant.version_id, options)
+        return _completion_url(codes.get(participant.status, codes[Participant.Status.WITHDRAWN]))
 
     def api(self, campaign: Campaign) -> Platform:
         from studyapp.recruitment.platforms.prolific import ProlificAPI
 
         return ProlificAPI(campaign)
+
+
+def _completion_url(code: str) -> str:
+    return f"{COMPLETE}?{urlencode({'cc': code})}"
 
 
 def outcome_codes(version_id: int, options: Recruitment) -> dict[str, str]:
