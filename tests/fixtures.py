@@ -15,10 +15,10 @@ from tests.studies import study_text, write_data
 @pytest.fixture
 def database(transactional_db):
     """Really committed, because jobs beat from a thread and servers run in other processes."""
-    from studyapp.participation.frozen import frozen
+    from studyapp.participation.served import served
 
     yield
-    frozen.cache_clear()
+    served.cache_clear()
     cache.clear()
     shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
 

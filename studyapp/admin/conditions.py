@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from studyapp.admin.base import OwnedAdmin
 from studyapp.admin.filters import StudyFilter
 from studyapp.models import Condition
-from studyapp.participation.entrances import preview_url
+from studyapp.participation.destinations import preview_url
 
 
 @admin.register(Condition)

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from ml_core.errors import InputError
 from studyapp.admin.charts import Chart
 from studyapp.models import Version
-from studyapp.participation.frozen import frozen
+from studyapp.design.stored import design_of
 
 
 class EffectForm(forms.Form):
@@ -25,7 +25,7 @@ class SimulationForm(forms.Form):
 def overview(version: Version, query: QueryDict, posted: SimulationForm | None) -> dict[str, Any]:
     from studyapp.reporting.power import family_size, size_for_effect, what_it_takes  # SciPy's statistics load slowly
 
-    design = frozen(version.pk).design
+    design = design_of(version)
     form = EffectForm({"effect_size": 0.5, "power": 0.8} | query.dict())
     behaviour = {"skill": design.simulation.skill, "reliance": design.simulation.reliance}
     job = version.jobs.filter(kind="power").order_by("pk").last()

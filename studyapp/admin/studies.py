@@ -31,7 +31,7 @@ from studyapp.design.sharing import study_share
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Study, Version
 from studyapp.participation.deletion import people_in, study_delete, under_way_warning
-from studyapp.participation.entrances import preview_url
+from studyapp.participation.destinations import preview_url
 from studyapp.participation.simulation import MAX_SIMULATED, check_pilot_size
 from studyapp.recruitment.reconciling import places_withdraw
 from studyapp.reporting.export import about, sample

@@ -8,6 +8,7 @@ urlpatterns = [
     path("api/participants/", endpoints.Participants.as_view()),
     path("api/comprehension/", endpoints.Comprehension.as_view()),
     path("api/advice/", endpoints.Advice.as_view()),
+    path("api/responses/", endpoints.Responses.as_view()),
     path("api/finish/", endpoints.Finish.as_view()),
     path("api/withdraw/", endpoints.Withdraw.as_view()),
     re_path(r"^(?P<name>stimuli/[0-9a-f]{32}/[0-9a-f]{24}\.(?:png|jpg))$", pages.stimulus),

@@ -11,7 +11,7 @@ from ml_core.errors import InputError
 from ml_core.item_lists import Candidates, Seen
 from ml_core.seeds import stream
 from studyapp.design.definition import Design
-from studyapp.design.protocol import PUBLISHED_DEFERRED_SHARE
+from studyapp.design.trials import PUBLISHED_DEFERRED_SHARE
 from studyapp.models import Item
 
 

@@ -18,6 +18,11 @@ BEFORE, END = "before", "end"
 Response = int | float | str | None
 
 
+def storable(text: str) -> str:
+    """PostgreSQL stores no NUL, and UTF-8 has no half of an emoji."""
+    return text.replace("\0", "").encode(errors="replace").decode().strip()
+
+
 class ComprehensionQuestion(Options):
     question: str = Field(min_length=1, description="What is asked.")
     choices: list[str] = Field(min_length=2, description="The possible answers.")
@@ -68,8 +73,7 @@ class Question(Options):
     def checked(self, value: Any) -> Response:
         """What a participant sent, as it is stored."""
         if isinstance(value, str):
-            # PostgreSQL stores no NUL, and UTF-8 has no half of an emoji.
-            value = value.replace("\0", "").encode(errors="replace").decode().strip()
+            value = storable(value)
         if value in (None, "") and not self.required:
             return None
         if wanted := self._wanted_in_place_of(value):

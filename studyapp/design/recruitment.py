@@ -1,6 +1,7 @@
 """The [recruitment] table of a study file."""
 
 import re
+from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
@@ -93,6 +94,10 @@ class Recruitment(Options):
         if self.countries and self.via != "mturk":
             raise ValueError('countries is only for via = "mturk". Remove it, and choose them on the platform.')
         return self
+
+    @property
+    def idle_time(self) -> timedelta:
+        return timedelta(minutes=self.idle_minutes)
 
     def money(self, amount: Decimal) -> str:
         return f"{amount:,.2f} {self.currency}"

@@ -26,6 +26,7 @@ gives us. We do not record your name or your IP address.
 BEFORE_ALLOCATION = {
     *("language", "consent", "agree", "decline", "declined", "consent_changed", "accept_first", "full", "closed"),
     *("taken_part", "bad_link", "waiting", "needs_javascript", "preview"),
+    *("invitation_needed", "invitation_unknown", "invitation_used"),
 }
 
 

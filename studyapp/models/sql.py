@@ -41,12 +41,6 @@ def select_rows(statement: str, parameters: Sequence[Any]) -> list[Any]:
         return cursor.fetchall()
 
 
-def update_rows(statement: str, parameters: Sequence[Any]) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, parameters)
-        return cursor.rowcount
-
-
 def trials_delete(participant_ids: Sequence[int]) -> None:
     """With their answers. Django's cascade would load every trial first."""
     theirs = f"studyapp_trial WHERE participant_id IN ({', '.join(['%s'] * len(participant_ids))})"
@@ -206,3 +200,91 @@ def trials_answered(participant_id: int) -> list[AnsweredTrial]:
         [participant_id],
     )
     return [AnsweredTrial(*row) for row in rows]
+
+
+class LockedParticipant(NamedTuple):
+    id: int
+    status: str
+    cleared: bool
+    version_id: int
+    group_id: int
+    place_freed: str
+    is_stale: bool  # last heard from before `stale_before`
+    is_final: bool  # their version's data is
+
+
+def participant_lock(key: str, *, now: datetime, stale_before: datetime) -> LockedParticipant | None:
+    lock = "" if ON_SQLITE else " FOR UPDATE"
+    rows = select_rows(
+        "SELECT id, status, cleared, version_id, group_id, place_freed, last_seen_at < %s,"
+        " (SELECT v.final_at <= %s FROM studyapp_version v WHERE v.id = p.version_id)"
+        f' FROM studyapp_participant p WHERE "key" = %s{lock}',
+        [timestamp(stale_before), timestamp(now), key],
+    )
+    return LockedParticipant(*rows[0]) if rows else None
+
+
+def participant_find(study_id: int, **fields: str) -> int | None:
+    """A participant's id. The unique indexes leave blanks out, and serve only a query that visibly does too."""
+    column = "person" if "person" in fields else "resume_hash"
+    matching = " AND ".join(f"{name} = %s" for name in fields)
+    rows = select_rows(
+        f"SELECT id FROM studyapp_participant WHERE study_id = %s AND {matching} AND {column} > ''",
+        [study_id, *fields.values()],
+    )
+    return rows[0][0] if rows else None
+
+
+def next_serial(version_id: int, kind: str) -> int:
+    statement = "SELECT COALESCE(MAX(serial), 0) + 1 FROM studyapp_participant WHERE version_id = %s AND kind = %s"
+    return select_rows(statement, [version_id, kind])[0][0]
+
+
+class LaunchedVersion(NamedTuple):
+    id: int | None  # None if the study has only a draft
+    state: str | None
+    by_invitation: bool
+
+
+def launched_version(study_name: str) -> LaunchedVersion | None:
+    """None if there is no such study."""
+    rows = select_rows(
+        "SELECT v.id, v.state, s.by_invitation FROM studyapp_study s LEFT JOIN studyapp_version v"
+        " ON v.study_id = s.id AND v.state != 'draft' WHERE s.name = %s ORDER BY v.number DESC LIMIT 1",
+        [study_name],
+    )
+    return LaunchedVersion(*rows[0]) if rows else None
+
+
+class Hold(NamedTuple):
+    """Someone who is under way holds a place if they were seen since, and have either begun or only just joined."""
+
+    seen_since: datetime
+    started_since: datetime
+
+
+_HOLDS_PLACE = "last_seen_at > %s AND (last_seen_at > started_at OR started_at > %s)"
+
+
+class Places(NamedTuple):
+    group_id: int
+    finished: int
+    taken: int  # by finishers, and by those under way who hold one
+
+
+def places_by_group(version_id: int, hold: Hold) -> list[Places]:
+    rows = select_rows(
+        "SELECT g.id, g.finished, g.finished + (SELECT COUNT(*) FROM studyapp_participant p WHERE p.group_id = g.id"
+        f" AND p.kind = 'person' AND p.status = 'started' AND {_HOLDS_PLACE})"
+        " FROM studyapp_group g WHERE g.version_id = %s ORDER BY g.position",
+        [*map(timestamp, hold), version_id],
+    )
+    return [Places(*row) for row in rows]
+
+
+def last_seen_renew(participant_id: int, now: datetime, hold: Hold) -> bool:
+    """Only if they still hold their place."""
+    statement = f"UPDATE studyapp_participant SET last_seen_at = %s WHERE id = %s AND {_HOLDS_PLACE}"
+    with connection.cursor() as cursor:
+        cursor.execute(statement, [timestamp(now), participant_id, *map(timestamp, hold)])
+        return bool(cursor.rowcount)

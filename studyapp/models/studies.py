@@ -1,7 +1,6 @@
 """A study, its versions, and what a build stores for each."""
 
 import posixpath
-from datetime import timedelta
 from uuid import uuid4
 
 from django.conf import settings

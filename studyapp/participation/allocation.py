@@ -1,69 +1,63 @@
-"""Who holds a place in each condition, and which condition a newcomer gets."""
+"""Who holds a place in each group, and which group a newcomer gets.
 
-from datetime import datetime, timedelta
+Places are counted by arm: the groups that differ only in the order of their conditions share `per_condition` of them.
+"""
+
+from collections import Counter
+from datetime import timedelta
 
 import numpy as np
 from django.utils import timezone
 
-from studyapp.models import Condition
-from studyapp.models.sql import select_rows, timestamp, update_rows
-from studyapp.participation.frozen import Arm, Frozen
+from studyapp.models import sql
 from studyapp.participation.refusals import Refused
+from studyapp.participation.served import ServedGroup, ServedVersion
 
 # A place that is taken and never used, as by a script that only enrols, comes free sooner than an idle one.
 UNBEGUN_HOLD = timedelta(minutes=5)
 
 
-_HOLDS_PLACE = "last_seen_at > %s AND (last_seen_at > started_at OR started_at > %s)"
-
-
-def places_taken(version: Frozen) -> dict[int, int]:
-    """By condition id: people who finished, and those who were heard from lately. An idle place is free again."""
-    return dict(
-        select_rows(
-            "SELECT c.id, c.finished + (SELECT COUNT(*) FROM studyapp_participant p WHERE p.condition_id = c.id"
-            f" AND p.kind = 'person' AND p.status = 'started' AND {_HOLDS_PLACE})"
-            " FROM studyapp_condition c WHERE c.version_id = %s ORDER BY c.position",
-            [*_hold_limits(version), version.id],
-        )
-    )
-
-
-def place_renew(version: Frozen, participant_id: int) -> bool:
+def place_renew(version: ServedVersion, participant_id: int) -> bool:
     """Note that they have been heard from. Returns False, having changed nothing, if their place has lapsed."""
-    statement = f"UPDATE studyapp_participant SET last_seen_at = %s WHERE id = %s AND {_HOLDS_PLACE}"
-    return bool(update_rows(statement, [timestamp(timezone.now()), participant_id, *_hold_limits(version)]))
+    return sql.last_seen_renew(participant_id, timezone.now(), _hold(version))
 
 
-def arms_with_room(version: Frozen, *, invited: bool) -> dict[int, int]:
-    """The places taken in each condition that can take someone more.
-
-    A platform hands a returned place on before we hear of it, so only finishers keep out those whom it has invited.
-    """
-    taken, wanted = places_taken(version), version.design.recruitment.per_condition
-    if invited:
-        short = Condition.objects.filter(version_id=version.id, finished__lt=wanted).values_list("pk", flat=True)
-        return {condition_id: taken[condition_id] for condition_id in short}
-    return {condition_id: count for condition_id, count in taken.items() if count < wanted}
+def arms_with_room(version: ServedVersion, *, invited: bool) -> set[int]:
+    return set(_taken_in_arms_with_room(version, sql.places_by_group(version.id, _hold(version)), invited=invited))
 
 
-def open_arms(version: Frozen, *, invited: bool = False) -> list[Arm]:
-    """The emptiest conditions, or none if every place is taken."""
-    taken = arms_with_room(version, invited=invited)
-    fewest = min(taken.values(), default=0)
-    return [version.arms[condition_id] for condition_id, count in taken.items() if count == fewest]
+def open_groups(version: ServedVersion, *, invited: bool = False) -> list[ServedGroup]:
+    """The emptiest groups of the emptiest arms, or none if every place is taken."""
+    places = sql.places_by_group(version.id, _hold(version))
+    arms = _taken_in_arms_with_room(version, places, invited=invited)
+    fewest = min(arms.values(), default=0)
+    emptiest = []
+    for arm in (arm for arm, taken in arms.items() if taken == fewest):
+        own = [row for row in places if version.groups[row.group_id].plan.arm == arm]
+        fewest_in_arm = min(row.taken for row in own)
+        emptiest += [version.groups[row.group_id] for row in own if row.taken == fewest_in_arm]
+    return emptiest
 
 
-def arm_allocate(version: Frozen, rng: np.random.Generator, *, invited: bool) -> Arm:
-    """One of the emptiest conditions, at random. The caller holds the study's lock."""
-    if not (arms := open_arms(version, invited=invited)):
+def group_allocate(version: ServedVersion, rng: np.random.Generator, *, invited: bool) -> ServedGroup:
+    """One of the emptiest groups, at random. The caller holds the study's lock."""
+    if not (groups := open_groups(version, invited=invited)):
         raise Refused("full", "This study has all the participants that it needs.")
-    return arms[rng.integers(len(arms))]
+    return groups[rng.integers(len(groups))]
 
 
-def _idle_since(version: Frozen) -> datetime:
-    return timezone.now() - timedelta(minutes=version.design.recruitment.idle_minutes)
+def _taken_in_arms_with_room(version: ServedVersion, places: list[sql.Places], *, invited: bool) -> dict[int, int]:
+    """A platform hands a returned place on before we hear of it, so only finishers keep out those whom it invited."""
+    taken: Counter[int] = Counter()
+    finished: Counter[int] = Counter()
+    for row in places:
+        arm = version.groups[row.group_id].plan.arm
+        taken[arm] += row.taken
+        finished[arm] += row.finished
+    counted, wanted = finished if invited else taken, version.protocol.recruitment.per_condition
+    return {arm: taken[arm] for arm in taken if counted[arm] < wanted}
 
 
-def _hold_limits(version: Frozen) -> list[object]:
-    return [timestamp(_idle_since(version)), timestamp(timezone.now() - UNBEGUN_HOLD)]
+def _hold(version: ServedVersion) -> sql.Hold:
+    now = timezone.now()
+    return sql.Hold(seen_since=now - version.protocol.recruitment.idle_time, started_since=now - UNBEGUN_HOLD)

@@ -1,97 +1,101 @@
-"""Storing answers, and releasing advice that had to wait. The hot path, so it is plain SQL."""
+"""Storing answers, and releasing advice that had to wait."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.utils import timezone
 
-from studyapp.models import Answer, Trial
-from studyapp.models.sql import insert_rows, select_rows, timestamp
-from studyapp.participation.dealing import CHECK, has_feedback, trials_shown
-from studyapp.participation.frozen import Arm
+from ml_core.errors import InputError
+from studyapp.design.protocol import Block, Protocol
+from studyapp.models import Answer, Trial, sql
+from studyapp.participation.assignment import CHECK
+from studyapp.participation.presentation import has_feedback, trial_shown
 from studyapp.participation.refusals import Refused
 from studyapp.participation.requests import GivenAnswer
-from studyapp.participation.seats import Identity, Seat, seated
+from studyapp.participation.sessions import Identity, session_of
 
-ANSWER_COLUMNS = ["trial_id", "stage", "label", "confidence", "utility", "ms", "focus_losses", "repeated", "saved_at"]
-_COLUMNS_FROM_A_PAGE = ["shown_ms", *ANSWER_COLUMNS]  # a simulated participant is shown nothing
-
-
-class _Trial(NamedTuple):
-    number: int
-    id: int
-    role: str
-    advice: str
-    advised: bool
-    truth: str
+RELEASED = ("advice", "deferred", "confidences", "advice_parts", "asks")
 
 
 def answers_save(identity: Identity, answers: list[GivenAnswer]) -> dict[str, Any]:
     """Store all of them or none. It returns only after the commit, and an answer already stored stays as it is."""
-    with seated(identity) as seat:
-        seat.require_trials_open()
-        trials = _trials(seat, {answer.number for answer in answers})
-        now = timestamp(timezone.now())
-        rows = [(*_checked(answer, trials[answer.number], seat.arm), now) for answer in answers]
-        insert_rows(Answer, _COLUMNS_FROM_A_PAGE, rows, first_stands=True)
+    with session_of(identity) as session:
+        session.require_trials_open()
+        protocol, numbers = session.group.version.protocol, {answer.number for answer in answers}
+        trials = sql.trials_to_answer(session.participant_id, numbers)
+        if strangers := numbers - trials.keys():
+            raise Refused("invalid", f"This participant has no trial {min(strangers)}.")
+        now = sql.timestamp(timezone.now())
+        sql.answers_insert([_checked(answer, trials[answer.number], protocol, now) for answer in answers])
     reply: dict[str, Any] = {"saved": [answer.number for answer in answers]}
-    finals = (trials[answer.number] for answer in answers if answer.stage == "final")
-    if feedback := [{"number": t.number, "label": t.truth} for t in finals if has_feedback(t.role, seat.arm)]:
-        reply["feedback"] = feedback
+    finals = [trials[answer.number] for answer in answers if answer.stage == "final"]
+    if due := [trial for trial in finals if has_feedback(trial.role, trial.block, protocol)]:
+        reply["feedback"] = [{"number": trial.number, "label": trial.truth} for trial in due]
     return reply
 
 
 def advice_release(identity: Identity, number: int) -> dict[str, Any]:
-    with seated(identity) as seat:
-        seat.require_trials_open()
-        trial = _trials(seat, {number})[number]
+    with session_of(identity) as session:
+        session.require_trials_open()
+        protocol = session.group.version.protocol
+        trial = next(iter(sql.trials_stored(session.participant_id, only=number)), None)
+        if trial is None:
+            raise Refused("invalid", f"This participant has no trial {number}.")
         if not trial.advised:
-            stages = set(Answer.objects.filter(trial_id=trial.id).values_list("stage", flat=True))
-            if "final" in stages:
-                raise Refused("too_late", f"Trial {number} was answered without advice.")
-            if seat.arm.condition.timing == "after-answer" and "initial" not in stages:
-                raise Refused("too_early", f'Trial {number} needs an answer with stage "initial" before its advice.')
+            _check_advice_is_due(session.participant_id, trial, protocol)
             Trial.objects.filter(pk=trial.id).update(advised=True)
-        (shown,) = trials_shown(seat.id, seat.arm, only=number)
-    return {key: shown[key] for key in ("advice", "deferred", "confidences") if key in shown}
+    shown = trial_shown(trial._replace(advised=True), protocol)
+    return {key: shown[key] for key in RELEASED if key in shown}
 
 
-def ratings_asked(arm: Arm, role: str, *, labels_shown: bool) -> tuple[bool, bool]:
-    """Whether a trial asks for confidence, and for utility."""
-    rated = role != CHECK and arm.version.design.trials.ratings == "trial"
-    return rated, rated and labels_shown
+def _check_advice_is_due(participant_id: int, trial: sql.StoredTrial, protocol: Protocol) -> None:
+    stages = set(Answer.objects.filter(trial_id=trial.id).values_list("stage", flat=True))
+    if "final" in stages:
+        raise Refused("too_late", f"Trial {trial.number} was answered without advice.")
+    if protocol.condition(trial.condition).timing == "after-answer" and "initial" not in stages:
+        raise Refused("too_early", f'Trial {trial.number} needs an answer with stage "initial" before its advice.')
+    if sum(block.shared_list is not None for block in protocol.blocks) > 1:  # only then can an item come twice
+        earlier = Trial.objects.filter(participant_id=participant_id, item_id=trial.item_id, number__lt=trial.number)
+        if unanswered := earlier.exclude(answers__stage="final").first():
+            raise Refused("too_early", f"Trial {unanswered.number} needs its answer before this advice.")
 
 
-def _trials(seat: Seat, numbers: set[int]) -> dict[int, _Trial]:
-    rows = select_rows(
-        "SELECT t.number, t.id, t.role, t.advice, t.advised, i.label FROM studyapp_trial t"
-        " JOIN studyapp_item i ON i.id = t.item_id WHERE t.participant_id = %s AND t.number BETWEEN %s AND %s",
-        [seat.id, min(numbers, default=0), max(numbers, default=0)],
-    )
-    trials = {row[0]: _Trial(*row) for row in rows}
-    if strangers := numbers - trials.keys():
-        raise Refused("invalid", f"This participant has no trial {min(strangers)}.")
-    return trials
-
-
-def _checked(answer: GivenAnswer, trial: _Trial, arm: Arm) -> tuple[Any, ...]:
-    """The answer's row. A rating that was not asked for is dropped, so that it cannot reach the analysis."""
-    place, final = f"Trial {answer.number}", answer.stage == "final"
-    two_stage = arm.condition.timing == "after-answer" and trial.role != CHECK
-    if not final and not two_stage:
+def _checked(answer: GivenAnswer, trial: sql.TrialToAnswer, protocol: Protocol, now: Any) -> sql.NewAnswer:
+    """A rating that was not asked for is dropped, so that it cannot reach the analysis."""
+    condition, block = protocol.condition(trial.condition), protocol.block(trial.block)
+    place, is_final, is_check = f"Trial {answer.number}", answer.stage == "final", trial.role == CHECK
+    if not is_final and (is_check or condition.timing != "after-answer"):
         raise Refused("invalid", f"{place} takes no initial answer.")
-    if final and two_stage and not trial.advised:
-        raise Refused("too_early", f"{place} needs an initial answer, and then its advice, before the final answer.")
-    shown = json.loads(trial.advice) if final and trial.advised else []
-    if answer.label not in (shown if shown and arm.condition.answer_from == "set" else arm.version.label_order):
+    if is_final and not trial.advised and condition.timing != "on-request":
+        first = "an initial answer, and then " if condition.timing == "after-answer" else ""
+        raise Refused("too_early", f"{place} needs {first}its advice, before the final answer.")
+    shown = json.loads(trial.advice) if is_final and trial.advised else []
+    if not protocol.task.accepts(answer.label, within=shown if condition.answer_from == "set" else []):
         raise Refused("invalid", f"{place}: {answer.label[:100]!r} is not one of the labels on offer.")
+    asked = block.ratings_asked(is_check=is_check, is_final=is_final, labels_shown=bool(shown))
+    ratings = {name: getattr(answer, name) for name in asked}
+    if unrated := [name for name, rating in ratings.items() if rating is None]:
+        raise Refused("invalid", f"{place} needs a {unrated[0]} from 1 to 10.")
+    return sql.NewAnswer(
+        trial_id=trial.id,
+        stage=answer.stage,
+        value=answer.label,
+        score=protocol.task.score(answer.label, trial.asked_label or trial.truth),
+        confidence=ratings.get("confidence"),
+        utility=ratings.get("utility"),
+        responses=_responses(answer, block, is_check=is_check),
+        ms=round(answer.ms),
+        shown_ms=None if answer.shown_ms is None else round(answer.shown_ms),
+        focus_losses=answer.focus_losses,
+        repeated=answer.repeated,
+        saved_at=now,
+    )
 
-    asks_confidence, asks_utility = ratings_asked(arm, trial.role, labels_shown=bool(shown))
-    if asks_confidence and answer.confidence is None:
-        raise Refused("invalid", f"{place} needs a confidence from 1 to 10.")
-    if asks_utility and answer.utility is None:
-        raise Refused("invalid", f"{place} needs a utility from 1 to 10.")
-    ratings = answer.confidence if asks_confidence else None, answer.utility if asks_utility else None
-    shown_ms = None if answer.shown_ms is None else round(answer.shown_ms)
-    given = answer.stage, answer.label, *ratings, round(answer.ms), answer.focus_losses, answer.repeated
-    return shown_ms, trial.id, *given
+
+def _responses(answer: GivenAnswer, block: Block, *, is_check: bool) -> str | None:
+    questions = block.questions_asked(is_check=is_check, is_final=answer.stage == "final")
+    try:
+        responses = {question.name: question.checked(answer.responses.get(question.name)) for question in questions}
+    except InputError as error:
+        raise Refused("invalid", f"Trial {answer.number}: {error}") from None
+    return json.dumps(responses) if responses else None

@@ -6,101 +6,74 @@ from typing import Any
 from django.utils import timezone
 
 from studyapp.design.languages import money_text
-from studyapp.design.protocol import SurveyQuestion
 from studyapp.models import Participant, Payment
 from studyapp.models.places import finishers_add
-from studyapp.models.sql import select_rows
-from studyapp.participation.dealing import MAIN
-from studyapp.participation.frozen import Arm
-from studyapp.participation.quality import Answered, checks_failed, quality_flags
+from studyapp.models.sql import trials_answered
+from studyapp.participation.assignment import MAIN
+from studyapp.participation.quality import checks_failed, quality_flags
 from studyapp.participation.refusals import Refused
-from studyapp.participation.requests import Finish, storable
-from studyapp.participation.seats import Identity, seated
+from studyapp.participation.requests import Finish
+from studyapp.participation.responses import responses_add
+from studyapp.participation.served import ServedGroup
+from studyapp.participation.sessions import Identity, session_of
 from studyapp.recruitment import RECRUITERS
 from studyapp.recruitment.accounting.ledger import earnings_record
 
 CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # nothing that reads as another character
 CODE_LENGTH = 10
-MAX_TEXT = 5000
-
-_ANSWERED = """
-    SELECT t.number, t.role, item.label, item.model_label, t.asked_label, f.label,
-           CAST(f.ms AS BIGINT) + COALESCE(i.ms, 0), f.repeated OR COALESCE(i.repeated, FALSE)
-    FROM studyapp_trial t
-    JOIN studyapp_item item ON item.id = t.item_id
-    LEFT JOIN studyapp_answer f ON f.trial_id = t.id AND f.stage = 'final'
-    LEFT JOIN studyapp_answer i ON i.trial_id = t.id AND i.stage = 'initial'
-    WHERE t.participant_id = %s
-    ORDER BY t.number
-"""
 
 
 def participant_finish(identity: Identity, request: Finish) -> dict[str, Any]:
     """Release the code, once every answer is stored. Finishing again gives the same code and changes nothing."""
-    with seated(identity) as seat:
-        participant = Participant.objects.get(pk=seat.id)
+    with session_of(identity) as session:
+        participant = Participant.objects.get(pk=session.participant_id)
         if participant.status != Participant.Status.FINISHED:
-            seat.require_trials_open()
-            _finish(participant, seat.arm, request)
-        return ending(participant, seat.arm)
+            session.require_trials_open()
+            _finish(participant, session.group, request)
+        return ending(participant, session.group)
 
 
-def ending(participant: Participant, arm: Arm) -> dict[str, Any]:
-    recruiter, options = RECRUITERS.get(participant.platform), arm.version.design.recruitment
+def ending(participant: Participant, group: ServedGroup) -> dict[str, Any]:
+    recruiter, options = RECRUITERS.get(participant.platform), group.version.protocol.recruitment
     reply = {"code": participant.code, **(recruiter.way_back(participant, options) if recruiter else {})}
     if options.bonus_per_correct and (bonus := participant.payments.filter(purpose=Payment.Purpose.BONUS).first()):
-        reply["bonus"] = money_text(bonus.amount, options.currency, arm.version.design.wording.language)
+        reply["bonus"] = money_text(bonus.amount, options.currency, group.version.protocol.wording.language)
     return reply
 
 
-def _finish(participant: Participant, arm: Arm, request: Finish) -> None:
-    trials = [Answered(*row) for row in select_rows(_ANSWERED, [participant.pk])]
-    if missing := [trial.number for trial in trials if trial.label is None]:
+def _finish(participant: Participant, group: ServedGroup, request: Finish) -> None:
+    trials = trials_answered(participant.pk)
+    if missing := [trial.number for trial in trials if trial.value is None]:
         raise Refused("missing_answers", f"{len(missing)} trials are not answered yet.", missing=missing)
+    _responses_complete(participant, group, request)
 
     now = timezone.now()
-    flags = quality_flags(trials, arm.version.design, seconds=(now - participant.started_at).total_seconds())
+    flags = quality_flags(trials, group.version.protocol, seconds=(now - participant.started_at).total_seconds())
     if request.automation:
         flags.add("automation")
-    participant.survey = _survey(request.survey, arm)
     participant.flags = sorted(flags.union(participant.flags))
     participant.checks_failed = checks_failed(trials)
     participant.status, participant.finished_at = Participant.Status.FINISHED, now
-    participant.code = _code(participant, arm)
-    participant.save(update_fields=["survey", "flags", "checks_failed", "status", "finished_at", "code"])
-    correct = sum(trial.role == MAIN and trial.label == trial.truth for trial in trials)
-    earnings_record(participant, arm.version.design.recruitment, correct=correct)
+    participant.code = _code(participant, group)
+    participant.save(update_fields=["responses", "flags", "checks_failed", "status", "finished_at", "code"])
+    correct = round(sum(trial.score for trial in trials if trial.role == MAIN))
+    earnings_record(participant, group.version.protocol.recruitment, correct=correct)
     if participant.kind == Participant.Kind.PERSON:
-        finishers_add(arm.condition_id, 1)
+        finishers_add(group.id, 1)
 
 
-def _code(participant: Participant, arm: Arm) -> str:
+def _code(participant: Participant, group: ServedGroup) -> str:
     own = "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH))
     if participant.kind != Participant.Kind.PERSON:
         return f"PREVIEW-{own}"
-    shared = RECRUITERS[participant.platform].codes(arm.version.id, arm.version.design.recruitment)
+    shared = RECRUITERS[participant.platform].codes(group.version.id, group.version.protocol.recruitment)
     return shared.get(Participant.Status.FINISHED, own)
 
 
-def _survey(given: dict[str, Any], arm: Arm) -> dict[str, Any]:
-    """The answers to the questions that were asked, and nothing else."""
-    ratings = [SurveyQuestion(name=name, question=name) for name in arm.closing_ratings]
-    return {
-        question.name: _response(question, given.get(question.name))
-        for question in [*ratings, *arm.version.design.survey]
-    }
-
-
-def _response(question: SurveyQuestion, value: Any) -> Any:
-    if isinstance(value, str):
-        value = storable(value)
-    if value in (None, "") and not question.required:
-        return None
-    valid, wanted = {
-        "scale": (type(value) is int and 1 <= value <= question.points, f"a whole number from 1 to {question.points}"),
-        "choice": (value in question.choices, "one of its choices"),
-        "text": (isinstance(value, str) and 0 < len(value) <= MAX_TEXT, f"a text of up to {MAX_TEXT} characters"),
-    }[question.kind]
-    if not valid:
-        raise Refused("invalid", f"survey.{question.name} must be {wanted}.")
-    return value
+def _responses_complete(participant: Participant, group: ServedGroup, request: Finish) -> None:
+    """The last step's come with the request to finish, and every other's must be stored already."""
+    steps, last = group.plan.question_steps, len(group.plan.steps) - 1
+    if missing := [step for step in steps if step != last and str(step) not in participant.responses]:
+        raise Refused("missing_answers", f"The questions of step {missing[0]} are not answered yet.", steps=missing)
+    if last in steps:
+        responses_add(participant, group.plan, last, request.survey)

@@ -5,21 +5,21 @@ from typing import Any
 from studyapp.models import Participant
 from studyapp.participation.refusals import Refused
 from studyapp.participation.requests import ComprehensionTry
-from studyapp.participation.seats import Identity, seated
+from studyapp.participation.sessions import Identity, session_of
 
 TRIES = 2
 
 
 def comprehension_try(identity: Identity, request: ComprehensionTry) -> dict[str, Any]:
     """Tries are numbered, so that one sent twice is not two failures."""
-    with seated(identity) as seat:
-        questions = seat.arm.version.design.comprehension
-        participant = Participant.objects.get(pk=seat.id)
+    with session_of(identity) as session:
+        questions = session.group.version.protocol.comprehension
+        participant = Participant.objects.get(pk=session.participant_id)
         tries: list[list[int]] = participant.comprehension
         is_new = request.attempt > len(tries)
         if is_new:
-            seat.require_started()
-            if seat.cleared or request.attempt != len(tries) + 1 or len(request.choices) != len(questions):
+            session.require_started()
+            if session.cleared or request.attempt != len(tries) + 1 or len(request.choices) != len(questions):
                 raise Refused("invalid", f"This is not try {len(tries) + 1} at {len(questions)} open questions.")
             tries.append(request.choices)
         wrong = [

@@ -16,6 +16,7 @@ from studyapp.building.leftovers import leftovers_remove
 from studyapp.building.unaided import expert_forget
 from studyapp.design.lifecycle import study_lock
 from studyapp.design.sharing import require_owner
+from studyapp.design.stored import protocol_of
 from studyapp.jobs.leftovers import features_forget, files_sweep
 from studyapp.jobs.queueing import outputs_discard
 from studyapp.models import Dataset, Job, Participant, Study, TrainedModel, Version
@@ -57,18 +58,19 @@ def under_way_warning(study: Study) -> str | None:
     for version in study.versions.exclude(state=Version.State.DRAFT).defer("source", "build"):
         if version.is_final:
             continue
-        minutes = version.design["recruitment"]["idle_minutes"]
+        recruitment = protocol_of(version).recruitment
         under_way = Participant.objects.filter(
-            condition__version=version,
+            group__version=version,
             kind=Participant.Kind.PERSON,
             status=Participant.Status.STARTED,
-            last_seen_at__gt=timezone.now() - version.idle_time,
+            last_seen_at__gt=timezone.now() - recruitment.idle_time,
         ).count()
         if under_way:
             who = "1 person is" if under_way == 1 else f"{under_way:,} people are"
             return (
                 f"{who} still under way in version {version.number}, and would lose their work and any pay for it. "
-                f"The study can be deleted once they have finished, or have been idle for {minutes:g} minutes."
+                "The study can be deleted once they have finished, or have been idle for "
+                f"{recruitment.idle_minutes:g} minutes."
             )
     return None
 

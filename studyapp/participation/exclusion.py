@@ -12,9 +12,9 @@ from django.db import transaction
 
 from ml_core.errors import InputError
 from studyapp import audit
+from studyapp.design.questions import storable
 from studyapp.models import Participant
 from studyapp.models.places import place_free, place_restore
-from studyapp.participation.requests import storable
 from studyapp.participation.selection import analysis_plan, is_left_out
 from studyapp.recruitment.paying.cancelling import cancellation_outcome, freed_places_outcome, payments_cancel
 

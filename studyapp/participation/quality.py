@@ -4,11 +4,12 @@ No flag may depend on the condition, or excluding by it would undo the randomisa
 condition a participant had, and a trial counts as a whole, however many stages it has.
 """
 
+import json
 from statistics import median
-from typing import NamedTuple
 
-from studyapp.design.definition import Design
-from studyapp.participation.dealing import CHECK, MAIN
+from studyapp.design.protocol import Protocol
+from studyapp.models.sql import AnsweredTrial
+from studyapp.participation.assignment import CHECK, MAIN
 
 # Looking, choosing a label and giving a rating takes longer than this; a label alone, half as long.
 FASTEST_RATED_MS = 1000
@@ -17,28 +18,17 @@ FEWEST_TRIALS_TO_JUDGE = 5
 CLOCK_SLACK = 1.1
 
 
-class Answered(NamedTuple):
-    number: int
-    role: str
-    truth: str
-    model_label: str
-    asked_label: str
-    label: str | None  # the final answer, or None while there is none
-    ms: int  # of both stages together
-    repeated: bool  # in either stage
+def checks_failed(trials: list[AnsweredTrial]) -> int:
+    return sum(trial.role == CHECK and not trial.score for trial in trials)
 
 
-def checks_failed(trials: list[Answered]) -> int:
-    return sum(trial.role == CHECK and trial.label != trial.asked_label for trial in trials)
-
-
-def quality_flags(trials: list[Answered], design: Design, *, seconds: float) -> set[str]:
+def quality_flags(trials: list[AnsweredTrial], protocol: Protocol, *, seconds: float) -> set[str]:
     """`seconds` is the time from enrolment to the finish, by the server's clock."""
     main = [trial for trial in trials if trial.role == MAIN]
-    fastest = FASTEST_RATED_MS if design.trials.ratings == "trial" else FASTEST_UNRATED_MS
+    fastest = FASTEST_RATED_MS if all(block.ratings == "trial" for block in protocol.blocks) else FASTEST_UNRATED_MS
     signs = {
         "too-fast": median(trial.ms for trial in main) < fastest,
-        "same-answer": _same_answer(main, design),
+        "same-answer": _same_answer(main, protocol),
         "failed-check": checks_failed(trials) > 0,
         # A browser cannot have spent longer on the trials than has passed since it was given them.
         "automation": sum(trial.ms for trial in trials) > 1000 * seconds * CLOCK_SLACK,
@@ -47,14 +37,16 @@ def quality_flags(trials: list[Answered], design: Design, *, seconds: float) -> 
     return {flag for flag, seen in signs.items() if seen}
 
 
-def _same_answer(trials: list[Answered], design: Design) -> bool:
+def _same_answer(trials: list[AnsweredTrial], protocol: Protocol) -> bool:
     # Someone who must answer from the set cannot keep to one label, so only the other conditions would be flagged.
-    if any(condition.answer_from == "set" for condition in design.conditions):
+    if any(condition.answer_from == "set" for condition in protocol.conditions):
         return False
     if len(trials) < FEWEST_TRIALS_TO_JUDGE:
         return False
-    one_answer = len({trial.label for trial in trials}) == 1
+    one_answer = len({trial.value for trial in trials}) == 1
     truths_differ = len({trial.truth for trial in trials}) > 1
     # Following a model that repeats itself is an effect of advice, and no sign of carelessness.
-    unexplained = any(trial.label not in (trial.truth, trial.model_label) for trial in trials)
+    unexplained = any(
+        not trial.score and trial.value not in json.loads(trial.model_labels).values() for trial in trials
+    )
     return one_answer and truths_differ and unexplained

@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from studyapp.models import Answer, Participant, Trial, Version
 from studyapp.participation.allocation import arms_with_room, place_renew
-from studyapp.participation.frozen import frozen
 from studyapp.participation.refusals import Refused
+from studyapp.participation.served import served
 from studyapp.recruitment import RECRUITERS
 from studyapp.recruitment.arrivals import inviting_version
 
@@ -30,7 +30,7 @@ def readmit(participant: Participant) -> str | None:
     if participant.kind == Participant.Kind.PERSON:
         if Version.objects.only("final_at").get(pk=participant.version_id).is_final:
             return "ended"
-        if place_renew(frozen(participant.version_id), participant.pk):
+        if place_renew(served(participant.version_id), participant.pk):
             return None
         if not _has_begun_trials(participant) and not _has_room(participant):
             return "place_lost"
@@ -46,7 +46,7 @@ def way_out(participant: Participant) -> str | None:
     """Where someone who cannot finish gives their place back to the platform."""
     if participant.code or not participant.platform:
         return None
-    return RECRUITERS[participant.platform].way_out(participant, frozen(participant.version_id).design.recruitment)
+    return RECRUITERS[participant.platform].way_out(participant, served(participant.version_id).protocol.recruitment)
 
 
 def _has_begun_trials(participant: Participant) -> bool:
@@ -56,4 +56,5 @@ def _has_begun_trials(participant: Participant) -> bool:
 
 def _has_room(participant: Participant) -> bool:
     invited = inviting_version(participant) is not None
-    return participant.condition_id in arms_with_room(frozen(participant.version_id), invited=invited)
+    version = served(participant.version_id)
+    return version.groups[participant.group_id].plan.arm in arms_with_room(version, invited=invited)

@@ -5,16 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, StrictBool, StrictInt
 
 from ml_core.options import Options
-from studyapp.design.protocol import HIGHEST_RATING, LOWEST_RATING, Name
+from studyapp.design.names import Name
+from studyapp.design.questions import HIGHEST_RATING, LOWEST_RATING
 
 Number = Annotated[StrictInt, Field(ge=0, le=30_000)]
 Rating = Annotated[StrictInt, Field(ge=LOWEST_RATING, le=HIGHEST_RATING)]
 Milliseconds = Annotated[float, Field(ge=0, lt=2**31 - 1, strict=True)]
-
-
-def storable(text: str) -> str:
-    """PostgreSQL stores no NUL, and UTF-8 has no half of an emoji."""
-    return text.replace("\0", "").encode(errors="replace").decode().strip()
 
 
 class Body(Options):
@@ -36,6 +32,7 @@ class GivenAnswer(Body):
     label: str
     confidence: Rating | None = None
     utility: Rating | None = None
+    responses: dict[str, Any] = {}  # to the block's further questions
     ms: Milliseconds
     shown_ms: Milliseconds | None = None
     focus_losses: Number = 0
@@ -55,6 +52,11 @@ class ComprehensionTry(Body):
     choices: list[Number] = Field(max_length=1000)
 
 
+class Responses(Body):
+    step: Number
+    responses: dict[str, Any]
+
+
 class Finish(Body):
-    survey: dict[str, Any] = {}
+    survey: dict[str, Any] = {}  # the responses to the last step
     automation: StrictBool = False

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from ml_core.errors import InputError, suggestion
 from ml_core.stats.plan import AnalysisPlan, Flag
+from studyapp.design.stored import design_of
 from studyapp.models import Participant, Study, Version
 
 _PSEUDONYM = re.compile(r"p([0-9]{1,9})-([0-9]{1,9})")
@@ -59,7 +60,7 @@ def excluded_finishers(version: Version) -> list[Participant]:
 
 
 def analysis_plan(version: Version) -> AnalysisPlan:
-    return AnalysisPlan.model_validate(version.design["analysis"])
+    return design_of(version).analysis
 
 
 def is_left_out(finisher: Participant, plan: AnalysisPlan) -> bool:

@@ -7,11 +7,11 @@ from django.db.models import Q, QuerySet
 from studyapp import audit
 from studyapp.jobs.leftovers import files_sweep
 from studyapp.jobs.queueing import jobs_restart, outputs_discard
-from studyapp.models import Job, Participant
-from studyapp.models.remnants import purge_deleted, remnants_erase
+from studyapp.models import Answer, Job, Participant
+from studyapp.models.remnants import centres, purge_deleted, remnants_erase
 from studyapp.models.sql import short_transaction, trials_delete
 from studyapp.participation.refusals import Refused
-from studyapp.participation.seats import Identity, participant_id
+from studyapp.participation.sessions import Identity, participant_id
 
 
 def participant_withdraw(identity: Identity) -> None:
@@ -41,9 +41,13 @@ def _rows_erase(pk: int) -> bool:
     participant = Participant.objects.select_for_update().get(pk=pk)  # no answer may slip in meanwhile
     if participant.status == Participant.Status.WITHDRAWN:  # exports made since then hold nothing of theirs
         return False
+    written = Answer.objects.filter(trial__participant=participant, responses__isnull=False)
+    among_text = centres(written.values_list("pk", flat=True))
     trials_delete([participant.pk])
+    for centre in among_text:
+        remnants_erase(Answer, centre)
     erased: dict[str, Any] = {
-        "survey": {},
+        "responses": {},
         "comprehension": [],
         "link_parameters": {},
         "flags": [],

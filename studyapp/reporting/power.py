@@ -13,7 +13,7 @@ from ml_core.stats.inference.sample_size import min_sample_size, power_at
 from ml_core.stats.power import simulate_power
 from studyapp.design.definition import Design
 from studyapp.jobs.running import Run
-from studyapp.participation.frozen import frozen
+from studyapp.design.stored import design_of
 from studyapp.participation.simulation import simulation_inputs
 from studyapp.recruitment.costs import estimate
 
@@ -53,7 +53,7 @@ def what_it_takes(design: Design, per_condition: int) -> str:
 def power_job(run: Run) -> dict[str, Any]:
     """Simulate the study many times. The effects are those of the simulated participant, so this is only a plan."""
     version, options = run.job.required_version(), run.job.arguments
-    design = frozen(version.pk).design
+    design = design_of(version)
     pool, advice = simulation_inputs(version)
     stated = {key: options[key] for key in ("skill", "reliance") if options.get(key) is not None}
     behaviour = design.simulation.parse(design.simulation.model_dump() | stated, "The simulated participant")

@@ -9,7 +9,7 @@ from django.db.models import F
 
 from ml_core.errors import InputError
 from studyapp.models import Answer, Participant, Version
-from studyapp.participation.entrances import preview_url
+from studyapp.participation.destinations import preview_url
 from tests.studies import Person, try_enrol
 
 ONE_EACH = "[recruitment]\nper_condition = 1"

@@ -7,7 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from studyapp.models import Participant
-from studyapp.participation.entrances import preview_url
+from studyapp.participation.destinations import preview_url
 from tests.studies import MTURK, Person, post, try_enrol
 
 SMALL = "[recruitment]\nper_condition = 2"

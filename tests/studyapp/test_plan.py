@@ -5,7 +5,7 @@ import pytest
 
 from ml_core.errors import InputError
 from studyapp.models import Version
-from studyapp.participation.frozen import frozen
+from studyapp.participation.served import served
 from tests.studies import CONDITIONS, Person
 
 LATE, ASKED, LIMITED = 'timing = "after-answer"', 'timing = "on-request"', 'answer_from = "set"'
@@ -63,7 +63,7 @@ def test_a_version_that_was_frozen_with_such_a_plan_carries_on(launch, setwise, 
     version = launch(**study("accuracy"))
     version.design["analysis"]["primary"][0]["metric"] = "switching"
     Version.objects.update(design=version.design)
-    frozen.cache_clear()
+    served.cache_clear()
     assert Person().complete()["code"]
     setwise("report", "zoo", "--out", tmp_path)
     assert "No primary comparison could be tested" in (tmp_path / "report.html").read_text(encoding="utf-8")

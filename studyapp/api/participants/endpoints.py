@@ -22,7 +22,8 @@ from studyapp.participation.completion import participant_finish
 from studyapp.participation.comprehension import comprehension_try
 from studyapp.participation.enrolment import participant_enrol
 from studyapp.participation.refusals import Refused
-from studyapp.participation.seats import Identity
+from studyapp.participation.responses import responses_save
+from studyapp.participation.sessions import Identity
 from studyapp.participation.withdrawal import participant_withdraw
 
 MAX_BODY_BYTES = 512 * 1024
@@ -99,6 +100,11 @@ class Answers(Endpoint):
 class Advice(Endpoint):
     def reply(self, request: Request) -> dict[str, Any]:
         return advice_release(identity(request), requests.AdviceRequest.parse(request.data, "The request").number)
+
+
+class Responses(Endpoint):
+    def reply(self, request: Request) -> dict[str, Any]:
+        return responses_save(identity(request), requests.Responses.parse(request.data, "The request"))
 
 
 class Finish(Endpoint):

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_safe
 
 from studyapp.design.wording import Wording
 from studyapp.participation.consent import consent_form
+from studyapp.participation.destinations import destination_find
 from studyapp.participation.enrolment import turned_away
-from studyapp.participation.entrances import entrance_find
-from studyapp.participation.frozen import page_wording
+from studyapp.participation.presentation import page_wording
 from studyapp.participation.refusals import Refused
 from studyapp.participation.requests import Enrolment
 from studyapp.recruitment import recruiter_for
@@ -34,7 +34,7 @@ def study_page(request: HttpRequest, name: str) -> HttpResponse:
     query = request.GET.dict()
     page: dict[str, Any] = {"study": name, "preview": "preview" in query}
     try:
-        entrance = entrance_find(name, query)
+        destination = destination_find(name, query)
     except Refused as refusal:
         status = 404 if refusal.reason == "unknown_study" else 200
         page |= {
@@ -46,9 +46,9 @@ def study_page(request: HttpRequest, name: str) -> HttpResponse:
     else:
         status = 200
         page |= {
-            **consent_form(entrance.version),
-            "browsing": recruiter_for(entrance.version.design.recruitment.via, query).is_browsing(query),
-            "turned_away": turned_away(entrance, Enrolment.model_construct(study=name, arrival=query)),
+            **consent_form(destination.version),
+            "browsing": recruiter_for(destination.version.protocol.recruitment.via, query).is_browsing(query),
+            "turned_away": turned_away(destination, Enrolment.model_construct(study=name, arrival=query)),
         }
     html = render_to_string("studyapp/study.html", {"page": page, "modules": MODULES})
     return HttpResponse(html, status=status, headers={"Content-Security-Policy": POLICY})

@@ -58,10 +58,10 @@ class Command(SetwiseCommand):
             raise InputError("Give an effect size (--effect-size 0.5), the name of a study to simulate, or both.")
 
     def _for_effect(self, version: Version | None, options: dict[str, Any]) -> None:
-        from studyapp.participation.frozen import frozen
+        from studyapp.design.stored import design_of
         from studyapp.reporting.power import family_size, size_for_effect, what_it_takes
 
-        design = frozen(version.pk).design if version else None
+        design = design_of(version) if version else None
         tests = options["tests"] or (family_size(design) if design else 1)
         significance = options["significance"] or (design.analysis.significance if design else 0.05)
         effect, power, paired = options["effect_size"], options["power"], options["paired"]

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from studyapp.models import Participant, Payment
-from studyapp.participation.entrances import preview_url
+from studyapp.participation.destinations import preview_url
 from tests.studies import Person, try_enrol
 from tests.studyapp.recruitment.fixtures import work_through
 

@@ -9,7 +9,7 @@ from studyapp.design.lifecycle import study_stop
 from studyapp.models import Campaign, Participant, Payment, Posting, Submission
 from studyapp.participation.allocation import places_taken
 from studyapp.participation.deletion import study_delete
-from studyapp.participation.frozen import frozen
+from studyapp.participation.served import served
 from studyapp.recruitment.reading import campaign_read
 from studyapp.recruitment.reconciling import reconcile_due
 from studyapp.reporting.export import about

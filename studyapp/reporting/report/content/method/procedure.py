@@ -1,7 +1,7 @@
 """What every participant goes through, whatever their condition."""
 
 from studyapp.design.definition import Design
-from studyapp.design.protocol import SurveyQuestion
+from studyapp.design.questions import SurveyQuestion
 from studyapp.reporting.report.about import About
 from studyapp.reporting.report.content.method.tense import Tense
 from studyapp.reporting.report.content.wording import counted, joined, sentences

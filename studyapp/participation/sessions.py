@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from studyapp.design.lifecycle import study_lock
 from studyapp.models import Participant
-from studyapp.models.sql import ON_SQLITE, select_rows, short_transaction, timestamp
+from studyapp.models.sql import participant_lock, short_transaction
 from studyapp.participation.allocation import place_renew
-from studyapp.participation.frozen import Arm, frozen
 from studyapp.participation.readmission import readmit, refusal_for
 from studyapp.participation.refusals import Refused
+from studyapp.participation.served import ServedGroup, served
 
 # Writing the time on every answer would double the pages that each commit has to flush.
 LAST_SEEN_PRECISION = timedelta(seconds=10)
@@ -42,11 +42,11 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class Seat:
-    id: int
+class Session:
+    participant_id: int
     status: str
     cleared: bool
-    arm: Arm
+    group: ServedGroup
 
     def require_started(self) -> None:
         if self.status != Participant.Status.STARTED:
@@ -59,20 +59,20 @@ class Seat:
 
 
 @contextmanager
-def seated(identity: Identity) -> Iterator[Seat]:
+def session_of(identity: Identity) -> Iterator[Session]:
     """A transaction in which no other request can change this participant. It commits when the block ends."""
     with short_transaction():
-        seat, in_doubt = _seat_lock(identity)
+        session, in_doubt = _session_lock(identity)
         if not in_doubt:
-            yield seat
+            yield session
             return
     with short_transaction():  # a new one, because the study's lock always comes before a participant's
-        study_lock(seat.arm.version.study_id)
-        seat, _ = _seat_lock(identity)
-        participant = Participant.objects.get(pk=seat.id)
+        study_lock(session.group.version.study_id)
+        session, _ = _session_lock(identity)
+        participant = Participant.objects.get(pk=session.participant_id)
         if bar := readmit(participant):
             raise refusal_for(participant, bar)
-        yield seat
+        yield session
 
 
 def participant_id(identity: Identity) -> int:
@@ -82,22 +82,15 @@ def participant_id(identity: Identity) -> int:
     raise Refused("bad_token", _GONE)
 
 
-def _seat_lock(identity: Identity) -> tuple[Seat, bool]:
-    """Their seat, and whether it is in doubt that they may go on. Most requests cost this one query."""
+def _session_lock(identity: Identity) -> tuple[Session, bool]:
+    """Their session, and whether it is in doubt that they may go on. Most requests cost this one query."""
     now = timezone.now()
-    lock = "" if ON_SQLITE else " FOR UPDATE"
-    rows = select_rows(
-        "SELECT id, status, cleared, version_id, condition_id, place_freed, last_seen_at < %s,"
-        " (SELECT v.final_at <= %s FROM studyapp_version v WHERE v.id = p.version_id)"
-        f' FROM studyapp_participant p WHERE "key" = %s{lock}',
-        [timestamp(now - LAST_SEEN_PRECISION), timestamp(now), identity.key],
-    )
-    if not rows:
+    row = participant_lock(identity.key, now=now, stale_before=now - LAST_SEEN_PRECISION)
+    if row is None:
         raise Refused("bad_token", _GONE)
-    pk, status, cleared, version_id, condition_id, place_freed, stale, final = rows[0]
-    version = frozen(version_id)
-    seat = Seat(pk, status, bool(cleared), version.arms[condition_id])
-    if place_freed or final:
-        return seat, True
-    lapsed = bool(stale) and not place_renew(version, pk)
-    return seat, lapsed
+    version = served(row.version_id)
+    session = Session(row.id, row.status, bool(row.cleared), version.groups[row.group_id])
+    if row.place_freed or row.is_final:
+        return session, True
+    lapsed = bool(row.is_stale) and not place_renew(version, row.id)
+    return session, lapsed
