@@ -10,7 +10,7 @@ from studyapp.participation.destinations import preview_url
 @admin.register(Condition)
 class ConditionAdmin(OwnedAdmin):
     study_field = "version__study"
-    list_display = ["name", "version", "advice", "finished"]
+    list_display = ["name", "version", "advice"]
     list_filter = [StudyFilter]
     list_select_related = ["version__study"]
     ordering = ["-version_id", "position"]

@@ -21,9 +21,9 @@ from studyapp.participation.withdrawal import answers_erase
 @admin.register(Participant)
 class ParticipantAdmin(OwnedAdmin):
     study_field = "study"
-    list_display = ["__str__", "study", "condition", "status", "quality_flags", "excluded", "started_at"]
+    list_display = ["__str__", "study", "group", "status", "quality_flags", "excluded", "started_at"]
     list_filter = [KindFilter, StudyFilter, "status"]
-    list_select_related = ["study", "condition"]
+    list_select_related = ["study", "group"]
     search_fields = ["=person", "=code", "=assignment"]
     search_help_text = "A platform id or a completion code"
     ordering = ["-pk"]
