@@ -9,7 +9,7 @@ from django.utils import timezone
 from ml_core.errors import InputError, suggestion
 from ml_core.options import parse_toml
 from studyapp import audit
-from studyapp.design.recruitment import Recruitment
+from studyapp.design.stored import protocol_of
 from studyapp.design.wording import CONSENT
 from studyapp.models import Campaign, Study, Version
 
@@ -62,13 +62,13 @@ def launch_concerns(version: Version, *, invitations: bool | None = None) -> lis
         concerns.append(
             "Everyone gets the same items, is told the right labels, and earns a bonus for right answers. Someone can "
             "read the labels under one id and earn the full bonus under another, or pass them on. To prevent it, "
-            "turn off trials.feedback or give each person their own items, and build again."
+            "turn off feedback or give each person their own items, and build again."
         )
     earlier = version.study.launched
     if earlier and earlier.state != Version.State.CLOSED:
         concerns.append(
             f"Version {earlier.number} will close to new participants. Those under way get "
-            f"{earlier.idle_time / MINUTE:g} minutes to finish it, "
+            f"{protocol_of(earlier).recruitment.idle_time / MINUTE:g} minutes to finish it, "
             "and its answers are never pooled with the new version's."
         )
     if earlier and earlier.state != Version.State.OPEN:
@@ -82,14 +82,15 @@ def launch_concerns(version: Version, *, invitations: bool | None = None) -> lis
 
 def invitations_advised(version: Version) -> bool:
     """Whether launching it would open a link that pays to anyone."""
-    options = Recruitment.of(version.design)
+    options = protocol_of(version).recruitment
     pays = bool(options.pay or options.bonus_per_correct)
     return version.state == Version.State.DRAFT and options.via == "link" and pays and not version.study.by_invitation
 
 
 def _feedback_can_earn_bonus(version: Version) -> bool:
-    same_items, feedback = version.build["shared_list"], version.design["trials"]["feedback"]
-    return bool(same_items and feedback and Recruitment.of(version.design).bonus_per_correct)
+    protocol = protocol_of(version)
+    labels_can_be_learned = any(block.shared_list and block.feedback for block in protocol.blocks)
+    return labels_can_be_learned and protocol.recruitment.bonus_per_correct > 0
 
 
 def _consent_is_default(version: Version) -> bool:
@@ -109,7 +110,7 @@ def version_launch(version: Version, *, confirmed: bool, by: User | None, invita
         require_link(current)
     if (concerns := launch_concerns(current, invitations=invitations)) and not confirmed:
         raise InputError("\n".join([*concerns, "Nothing was launched. To launch anyway, confirm with --yes."]))
-    if Recruitment.of(current.design).via != "link":
+    if protocol_of(current).recruitment.via != "link":
         invitations = False
     if invitations is not None:
         invitations_require(study, invitations, by=by)
@@ -149,7 +150,7 @@ def study_stop(study: Study, state: str, *, by: User | None) -> Version:
 def _stop(version: Version, state: str, *, by: User | None) -> None:
     version.state = state
     if state == Version.State.CLOSED:
-        version.final_at = timezone.now() + version.idle_time
+        version.final_at = timezone.now() + protocol_of(version).recruitment.idle_time
     version.save(update_fields=["state", "final_at"])
     audit.record(by, version.study, f"Version {version.number} is {state}.")
 
@@ -165,7 +166,7 @@ def stop_outcome(version: Version) -> str:
 
 
 def require_link(version: Version) -> None:
-    if (via := Recruitment.of(version.design).via) != "link":
+    if (via := protocol_of(version).recruitment.via) != "link":
         raise InputError(
             f'{version} recruits through {via}, which invites people itself. Invitations need via = "link".'
         )

@@ -8,6 +8,7 @@ from typing import Any
 from ml_core.errors import InputError
 from studyapp import audit
 from studyapp.design.lifecycle import study_named, version_at_hand
+from studyapp.design.stored import protocol_of
 from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Campaign, Version
 from studyapp.recruitment import RECRUITERS
@@ -72,7 +73,7 @@ class SpendingCommand(CampaignCommand):
 
     def campaign(self, options: dict[str, Any]) -> Campaign:
         version = self.version(options)
-        sandbox = RECRUITERS[version.design["recruitment"]["via"]].has_sandbox and not options["live"]
+        sandbox = RECRUITERS[protocol_of(version).recruitment.via].has_sandbox and not options["live"]
         if sandbox:
             self.say("This is the sandbox. For real workers and real money, add --live.")
         return Campaign.of(version, sandbox=sandbox)
@@ -85,5 +86,5 @@ def named(campaign: Campaign) -> str:
 
 
 def live_flag(campaign: Campaign) -> str:
-    recruiter = RECRUITERS[campaign.version.design["recruitment"]["via"]]
+    recruiter = RECRUITERS[protocol_of(campaign.version).recruitment.via]
     return " --live" if recruiter.has_sandbox and not campaign.sandbox else ""

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
-from typing import TYPE_CHECKING
 
+from studyapp.design.protocol import Protocol
 from studyapp.design.recruitment import CENT, Recruitment
 from studyapp.recruitment import RECRUITERS
-
-if TYPE_CHECKING:
-    from studyapp.design.definition import Design
 
 
 @dataclass(frozen=True)
@@ -29,14 +26,20 @@ class Cost:
         return f"up to {total}" if self.bonuses or self.fees else total
 
 
-def estimate(design: "Design", people: int) -> Cost | None:
-    options = design.recruitment
-    return None if options.pay is None else cost_of(options, trials=design.trials.count, people=people)
+def estimate(protocol: Protocol, people: int) -> Cost | None:
+    return None if protocol.recruitment.pay is None else most_cost(protocol, people)
+
+
+def most_cost(protocol: Protocol, people: int) -> Cost:
+    """As if each of them were in the group that has the most trials."""
+    return cost_of(protocol.recruitment, trials=protocol.scored_trials, people=people)
 
 
 def cost_of(options: Recruitment, *, trials: int, people: int) -> Cost:
-    base, bonus = options.pay or Decimal(0), options.bonus_per_correct * trials
-    return Cost(options, people * base, people * bonus, people * (fee(options, base) + fee(options, bonus)))
+    base = options.pay or Decimal(0)
+    bonus = options.bonus_per_correct * trials
+    fees = fee(options, base) + fee(options, bonus)
+    return Cost(options, people * base, people * bonus, people * fees)
 
 
 def fee(options: Recruitment, amount: Decimal) -> Decimal:

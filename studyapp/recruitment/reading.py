@@ -121,7 +121,7 @@ def _store(posting: Posting, listing: Listing, before: dict[tuple[str, str], Sub
 
 
 def _places_update(account: Account) -> None:
-    """Someone who has given their place back stops holding one in their condition at once."""
+    """Someone who has given their place back stops holding one in their group at once."""
     person = account.participant
     if person is None or person.kind != Participant.Kind.PERSON:
         return

@@ -24,7 +24,7 @@ def reconcile_due() -> None:
     """Any number of workers may call this: a campaign goes to the one that moves its time on."""
     lost_payments_mark()
     reachable = [name for name, recruiter in RECRUITERS.items() if recruiter.has_credentials]
-    unchecked = Q(restored_at__isnull=False, checked_at=None, version__design__recruitment__via__in=reachable)
+    unchecked = Q(restored_at__isnull=False, checked_at=None, version__protocol__recruitment__via__in=reachable)
     wanted = Q(pk__in=watched_postings().values("campaign")) | Q(pk__in=_unreleased().values("campaign")) | unchecked
     for campaign in Campaign.objects.filter(wanted, due_at__lte=timezone.now()):
         if Campaign.objects.filter(pk=campaign.pk, due_at=campaign.due_at).update(due_at=timezone.now() + EVERY):
@@ -79,7 +79,7 @@ def _reconcile(campaign: Campaign, only_watched: bool) -> None:
     campaign.refresh_from_db()
     version = campaign.version
     # Whoever took a place now would only be turned away.
-    if campaign.paused or version.state != Version.State.OPEN or books.finished >= version.target:
+    if campaign.paused or version.state != Version.State.OPEN or books.finished >= books.protocol.target:
         postings_stop(campaign, platform)
     else:
         if any(posting.state == Posting.State.OPEN for posting in books.postings):
@@ -93,5 +93,5 @@ def _reconcile(campaign: Campaign, only_watched: bool) -> None:
 def _unreleased() -> QuerySet[Posting]:
     """Those of a closed version that still hold funds, however long ago they were paused."""
     reserving = [name for name, recruiter in RECRUITERS.items() if recruiter.reserves_funds]
-    closed = Version.objects.filter(state=Version.State.CLOSED, design__recruitment__via__in=reserving)
+    closed = Version.objects.filter(state=Version.State.CLOSED, protocol__recruitment__via__in=reserving)
     return Posting.objects.filter(campaign__version__in=closed, state=Posting.State.STOPPED, error="")

@@ -26,7 +26,7 @@ class Books(Places):
             work[submission.person].append(submission)
         for payment in self.campaign.payments:
             rows[payment.participant_id][payment.purpose] = payment
-        people = self.campaign.participants.order_by("serial").defer("survey", "comprehension", "arrival")
+        people = self.campaign.participants.order_by("serial").defer("responses", "comprehension", "arrival")
         known = [
             Account(
                 person=one.person,
@@ -177,7 +177,7 @@ class Books(Places):
 
     @property
     def standing(self) -> dict[str, str]:
-        money, places = self.options.money, f"{self.finished:,} of {self.version.target:,} finished"
+        money, places = self.options.money, f"{self.finished:,} of {self.protocol.target:,} finished"
         if self.postings:
             places += f", {self.on_offer:,} on offer"
             if self.stopped:

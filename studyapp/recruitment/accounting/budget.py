@@ -7,9 +7,10 @@ from django.db.models import F, QuerySet, Sum
 
 from ml_core.errors import InputError
 from ml_core.options import Options
-from studyapp.design.recruitment import CENT, Money, Recruitment
+from studyapp.design.recruitment import CENT, Money
+from studyapp.design.stored import protocol_of
 from studyapp.models import Campaign, Participant, Payment, Submission
-from studyapp.recruitment.costs import cost_of
+from studyapp.recruitment.costs import cost_of, most_cost
 
 Freed = Participant.Freed
 
@@ -19,12 +20,11 @@ class NewBudget(Options):
 
 
 def full_cost(campaign: Campaign, people: int) -> Decimal:
-    design = campaign.version.design
-    return cost_of(Recruitment.of(design), trials=design["trials"]["count"], people=people).total
+    return most_cost(protocol_of(campaign.version), people).total
 
 
 def base_cost(campaign: Campaign, people: int) -> Decimal:
-    return cost_of(Recruitment.of(campaign.version.design), trials=0, people=people).total
+    return cost_of(protocol_of(campaign.version).recruitment, trials=0, people=people).total
 
 
 def cap(campaign: Campaign) -> Decimal:
@@ -36,13 +36,13 @@ def cap(campaign: Campaign) -> Decimal:
 
 
 def _chosen(campaign: Campaign) -> Decimal | None:
-    return Recruitment.of(campaign.version.design).budget if campaign.budget is None else campaign.budget
+    return protocol_of(campaign.version).recruitment.budget if campaign.budget is None else campaign.budget
 
 
 def _planned(campaign: Campaign) -> Decimal:
     """The least that the cap can be, which takes no query."""
     chosen = _chosen(campaign)
-    return full_cost(campaign, campaign.version.target) if chosen is None else chosen
+    return full_cost(campaign, protocol_of(campaign.version).target) if chosen is None else chosen
 
 
 def _cost(payments: QuerySet[Payment]) -> Decimal:
@@ -72,7 +72,7 @@ def recount(campaign: Campaign) -> None:
 
 def require_within_budget(campaign: Campaign, total: Decimal) -> None:
     if total > (most := cap(campaign)):
-        money = Recruitment.of(campaign.version.design).money
+        money = protocol_of(campaign.version).recruitment.money
         raise InputError(
             f"That would bring {campaign} to {money(total)}, over its budget of {money(most)}. "
             f"{how_to_raise(campaign, total)}"

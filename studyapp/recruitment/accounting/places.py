@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
 
-from studyapp.design.recruitment import Recruitment
+from studyapp.design.stored import protocol_of
 from studyapp.models import Campaign, Posting, Submission
 from studyapp.recruitment import RECRUITERS
 
@@ -14,7 +14,8 @@ Status = Submission.Status
 class Places:
     def __init__(self, campaign: Campaign) -> None:
         self.campaign, self.version = campaign, campaign.version
-        self.options = Recruitment.of(self.version.design)
+        self.protocol = protocol_of(self.version)
+        self.options = self.protocol.recruitment
         self.recruiter = RECRUITERS[self.options.via]
         self.postings = list(campaign.postings.all())
         self.submissions = list(campaign.submissions.order_by("pk"))
@@ -67,15 +68,15 @@ class Places:
 
     @cached_property
     def finished(self) -> int:
-        """Finishers who hold a place. Those of a rehearsal hold none in any condition, so they are counted."""
+        """Finishers who hold a place. Those of a rehearsal hold none in any group, so they are counted."""
         if self.campaign.sandbox:
             return self.campaign.participants.exclude(finished_at=None).count()
-        return sum(self.version.conditions.values_list("finished", flat=True))
+        return sum(self.version.groups.values_list("finished", flat=True))
 
     @property
     def missing(self) -> int:
         """Places that have yet to be published. A finisher who has not submitted counts twice, which errs low."""
-        return max(0, self.version.target - self.finished - self.vacant)
+        return max(0, self.protocol.target - self.finished - self.vacant)
 
     def _vacant_where(self, states: Collection[str]) -> int:
         return sum(self.vacant_in(posting) for posting in self.postings if posting.state in states)

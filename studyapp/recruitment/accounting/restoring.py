@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from studyapp.design.recruitment import Recruitment
+from studyapp.design.stored import protocol_of
 from studyapp.models import Campaign, Payment, Version
 from studyapp.recruitment.accounting.ledger import RESTORED_LIST, move
 
@@ -14,7 +14,7 @@ State = Payment.State
 def books_restored() -> None:
     """Doubt every payment that the backup shows as not made. The platform's record or a researcher clears each."""
     for version in Version.objects.filter(state=Version.State.DRAFT):  # it may have been launched since
-        if Recruitment.of(version.design).pay is not None:
+        if protocol_of(version).recruitment.pay is not None:
             Campaign.of(version)
     now, payments = timezone.now(), Payment.objects
     Campaign.objects.update(restored_at=now, due_at=now, checked_at=None, spent_at_most=None)

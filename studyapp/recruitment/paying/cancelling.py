@@ -65,7 +65,7 @@ def _cancellations(books: Books, people: set[Participant]) -> list[str]:
 
 def _places(books: Books) -> list[str]:
     version = books.version
-    sentences = [f"{version} now has {books.finished:,} of {version.target:,} finished."]
+    sentences = [f"{version} now has {books.finished:,} of {books.protocol.target:,} finished."]
     if version.state != Version.State.OPEN:
         return [*sentences, f"It is {version.state}, so nobody can take a free place."]
     if books.on_platform and books.missing:
@@ -74,7 +74,7 @@ def _places(books: Books) -> list[str]:
         sentences.append(f"Add the free places on {books.recruiter.title} yourself.")
     elif version.study.by_invitation:
         sentences.append("Each newcomer needs an unused invitation.")
-    unfilled = books.missing if books.on_platform else max(0, version.target - books.finished)
+    unfilled = books.missing if books.on_platform else max(0, books.protocol.target - books.finished)
     needed = books.promised + budget.full_cost(books.campaign, unfilled)
     money = books.options.money
     if needed > books.cap:

@@ -9,7 +9,7 @@ from studyapp.models import Version
 from studyapp.recruitment.accounting.books import Books
 from studyapp.recruitment.accounting.budget import base_cost, require_within_budget
 from studyapp.recruitment.accounting.outcomes import places_outcome
-from studyapp.recruitment.costs import cost_of, hourly_rate, underpayment
+from studyapp.recruitment.costs import hourly_rate, most_cost, underpayment
 
 PUBLISHED_BY_HAND = (
     "People have already joined, though Setwise has published nothing. If you set the study up on the platform "
@@ -34,10 +34,10 @@ def offer_prepare(books: Books, places: int | None = None) -> Offer:
     if places > books.missing:
         raise InputError(f"{campaign} needs only {books.missing:,} more places. Publish that many or fewer.")
     stopped = books.stopped
-    if books.finished >= books.version.target or not places + stopped:
+    if books.finished >= books.protocol.target or not places + stopped:
         need = f"needs {books.missing:,} new places" if books.missing else "has all the places that it needs"
         raise InputError(f"{campaign} {need}, and no more were published. {places_outcome(books)}")
-    cost = cost_of(options, trials=books.version.design["trials"]["count"], people=places)
+    cost = most_cost(books.protocol, places)
     require_within_budget(campaign, books.promised + cost.total)
 
     money = options.money
@@ -81,12 +81,12 @@ def study_link(books: Books, site: str) -> str:
 
 def paste_terms(books: Books, site: str) -> dict[str, str]:
     """What a researcher who sets the study up on the platform by hand has to enter there."""
-    version = books.version
-    cost = cost_of(books.options, trials=version.design["trials"]["count"], people=version.target)
+    places = books.protocol.target
+    cost = most_cost(books.protocol, places)
     return {
         "Link": study_link(books, site),
         **_code_terms(books),
-        "Places": f"{version.target:,}",
+        "Places": f"{places:,}",
         **pay_terms(books),
         **({"Cost": str(cost)} if cost.total else {}),
     }

@@ -14,7 +14,7 @@ from uuid import UUID
 from django.db import connection
 
 from ml_core.errors import InputError
-from studyapp.design.recruitment import Recruitment
+from studyapp.design.stored import protocol_of
 from studyapp.models import Campaign, Payment, Posting, Submission
 
 TIMEOUT_SECONDS = 30
@@ -75,7 +75,8 @@ class Platform(ABC):
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign, self.version = campaign, campaign.version
-        self.options = Recruitment.of(campaign.version.design)
+        self.protocol = protocol_of(campaign.version)
+        self.options = self.protocol.recruitment
 
     @abstractmethod
     def create(self, posting: Posting, url: str) -> str:

@@ -31,7 +31,7 @@ class MechanicalTurkAPI(Platform):
         bonus = f" Each right answer earns a bonus of {options.money(options.bonus_per_correct)}."
         return self._client.call(
             "create_hit",
-            Title=self.version.design["title"],
+            Title=self.protocol.title,
             Description=options.description + (bonus if options.bonus_per_correct else ""),
             Reward=str(options.pay),
             MaxAssignments=posting.places,

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Q
 
 from studyapp.design.recruitment import Recruitment
+from studyapp.design.stored import protocol_of
 from studyapp.models import Participant, Posting, Submission, Version
 from studyapp.recruitment.costs import fee
 from studyapp.recruitment.platforms.base import Declined, PlatformError, credential
@@ -37,7 +38,7 @@ def _study(posting: Posting, options: Recruitment, url: str) -> dict[str, Any]:
     version = posting.campaign.version
     codes, project = outcome_codes(version.pk, options), credential("PROLIFIC_PROJECT_ID")
     return {
-        "name": version.design["title"],
+        "name": protocol_of(version).title,
         "internal_name": f"{version} ({posting.label})",
         "description": options.description,
         "external_study_url": url,
@@ -67,7 +68,7 @@ def _action(status: str) -> dict[str, str]:
 def _filters(version: Version, options: Recruitment) -> list[dict[str, Any]]:
     study = "posting__campaign__version__study"
     related = Q(**{study: version.study_id}) | Q(**{f"{study}__name__in": options.exclude_studies})
-    earlier = Submission.objects.filter(related, posting__campaign__version__design__recruitment__via="prolific")
+    earlier = Submission.objects.filter(related, posting__campaign__version__protocol__recruitment__via="prolific")
     filters: list[dict[str, Any]] = []
     if studies := sorted(set(earlier.values_list("posting__remote_id", flat=True))):
         filters.append({"filter_id": "previous_studies_blocklist", "selected_values": studies})
