@@ -27,7 +27,13 @@ def pytest_runtest_makereport(item):
     return report
 
 
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("DATABASE_URL", "").startswith("postgres"):
+        items[:] = [item for item in items if not item.get_closest_marker("postgresql")]
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "postgresql: runs only when DATABASE_URL names such a database")
     config.addinivalue_line("markers", "gpu: needs a CUDA device")
     config.addinivalue_line("markers", "live_service: calls a real platform, with a lab's own credentials")
 

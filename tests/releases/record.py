@@ -1,6 +1,7 @@
 """Store what this release writes, for every later one to open: `python -m tests.releases.record`."""
 
 import json
+import os
 import shutil
 import tempfile
 from importlib.metadata import version
@@ -78,16 +79,20 @@ def run_studies(reader, results):
     return {"api_token": api_token, "under_way": under_way, "export_job": job["id"]}
 
 
-def record(out):
+def record(out, database_url=""):
+    """With an empty PostgreSQL database, the home folder is not whole by itself, so only the backup is kept."""
     out.mkdir()
     with tempfile.TemporaryDirectory() as folder:
         with Reader(Path(folder)) as reader:
+            reader.variables["DATABASE_URL"] = database_url
             facts = run_studies(reader, out / "results")
         reader.type("setwise", "shell", "-c", "Worker.objects.all().delete()")  # the server was killed, not stopped
         reader.type("setwise", "backup", out / "backup.zip")
-        shutil.make_archive(out / "home", "zip", reader.home)
+        if not database_url:
+            shutil.make_archive(out / "home", "zip", reader.home)
     (out / "facts.json").write_text(json.dumps(facts, indent=2) + "\n")
 
 
 if __name__ == "__main__":
-    record(RELEASES / version("setwise"))
+    url = os.environ.get("DATABASE_URL", "")
+    record(RELEASES / f"{version('setwise')}{'-postgresql' if url else ''}", url)

@@ -7,7 +7,9 @@ import shutil
 import pandas as pd
 import pytest
 import requests
+from django.db import connection
 
+from studyapp.reporting.report import write_report
 from tests import programs
 from tests.manual.pages import PAGES
 from tests.releases.record import RELEASES, take_part
@@ -29,6 +31,13 @@ def check_exports_as_it_did(reader, release):
         pd.testing.assert_frame_equal(now[then.columns], then)
 
 
+def check_reports_as_it_did(reader, release):
+    reader.type("setwise", "report", "zoo", "--out", "out")
+    then, now = (pd.read_csv(out / "comparisons.csv") for out in (release / "results", reader.folder / "out"))
+    tested = then[["metric", "trials", "a", "b", "p_value", "p_holm", "effect_size"]].dropna(subset="p_value")
+    pd.testing.assert_frame_equal(tested[tested.columns[:4]].merge(now)[tested.columns], tested.reset_index(drop=True))
+
+
 def logged_in(reader):
     session = requests.Session()
     session.trust_env = False
@@ -45,19 +54,36 @@ def test_every_release_in_the_changelog_is_recorded():
     assert sorted(re.findall(r"^## (\d\S*)", changelog, re.MULTILINE)) == [path.name for path in RECORDED] != []
 
 
+def test_its_export_gives_the_report_that_it_gave(release, tmp_path):
+    write_report(release / "results/trials.csv", tmp_path)
+    then, now = (
+        pd.read_csv(out / "comparisons.csv").dropna(subset="p_holm") for out in (release / "results", tmp_path)
+    )
+    assert now.p_holm.tolist() == then.p_holm.tolist() != []
+
+
 def test_its_backup_restores(reader, release):
     reader.type("setwise", "restore", release / "backup.zip")
     check_exports_as_it_did(reader, release)
+
+
+@pytest.mark.postgresql
+@pytest.mark.parametrize("release", sorted(RELEASES.glob("*-postgresql")), ids=lambda path: path.name)
+def test_its_backup_of_postgresql_restores_and_its_study_carries_on(reader, release, database):
+    connection.close()
+    reader.variables["DATABASE_URL"] = programs.database_url()
+    reader.type("setwise", "restore", release / "backup.zip", "--overwrite")
+    check_exports_as_it_did(reader, release)
+    check_reports_as_it_did(reader, release)
+    reader.type("setwise", "serve")
+    assert take_part(reader.site, 20) == json.loads((release / "facts.json").read_text())["under_way"]
 
 
 def test_its_home_folder_opens_and_its_study_carries_on(reader, release):
     shutil.unpack_archive(release / "home.zip", reader.home)
     facts = json.loads((release / "facts.json").read_text())
     check_exports_as_it_did(reader, release)
-    reader.type("setwise", "report", "zoo", "--out", "out")
-    then, now = (pd.read_csv(out / "comparisons.csv") for out in (release / "results", reader.folder / "out"))
-    tested = then[["metric", "trials", "a", "b", "p_value", "effect_size"]].dropna()
-    pd.testing.assert_frame_equal(tested[tested.columns[:4]].merge(now)[tested.columns], tested.reset_index(drop=True))
+    check_reports_as_it_did(reader, release)
 
     reader.type("setwise", "serve")
     assert take_part(reader.site, 20) == facts["under_way"]
