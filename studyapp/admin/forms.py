@@ -42,7 +42,3 @@ class SuccessorForm(forms.Form):
 
 class PilotForm(forms.Form):
     participants = forms.IntegerField(min_value=1, max_value=MAX_SIMULATED)
-
-
-class ExclusionForm(forms.Form):
-    reason = forms.CharField(max_length=1000)

@@ -2,8 +2,10 @@
 
 import json
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.admin.models import LogEntry
 from django.db.models import F
 
@@ -61,6 +63,18 @@ def test_those_under_way_get_idle_minutes_and_then_nothing_changes_the_data(laun
 
     assert late.post("withdraw", {}).status_code == 200
     assert not late.row.trials.exists()
+
+
+@pytest.mark.parametrize(("idle_minutes", "status"), [(1, 200), (21, 409)])
+def test_a_version_that_has_no_closing_time_is_closed_by_the_upgrade(launch, idle_minutes, status):
+    launch()
+    person = Person()
+    Version.objects.update(state="closed")
+    minutes_pass(idle_minutes)
+    import_module("studyapp.migrations.0007_finalise_closed_versions").set_final_times(apps, None)
+    assert person.answer(1).status_code == status
+    minutes_pass(20)
+    assert Version.objects.get().is_final
 
 
 def test_a_paused_version_is_never_final(launch, setwise, exported):

@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from django.db import connection
 from django.urls import reverse
@@ -129,10 +130,13 @@ def test_a_burst_from_one_address_is_flagged_whole_and_no_address_is_stored(laun
             assert address.format("") not in str(cursor.fetchall())
 
 
-def test_named_parameters_are_kept_until_a_withdrawal(launch):
+def test_named_parameters_are_kept_until_a_withdrawal(launch, setwise, tmp_path):
     launch(more='[recruitment]\nparameters = ["source", "wave", "absent"]')
     person = Person(arrival={"source": "=1+1\0", "wave": "x" * 999, "other": "dropped"})
     assert person.row.link_parameters == {"source": "=1+1", "wave": "x" * 200}
+    setwise("export", "zoo", "--out", tmp_path / "out")
+    exported = pd.read_csv(tmp_path / "out/participants.csv", keep_default_na=False).filter(like="link_")
+    assert exported.to_dict("records") == [{"link_source": "'=1+1", "link_wave": "x" * 200, "link_absent": ""}]
     person.post("withdraw", {})
     assert person.row.link_parameters == {}
 

@@ -6,6 +6,7 @@ import { Bookmark, channel, Notes } from "./memory.js";
 import { Outbox } from "./outbox.js";
 import { say, stop, useWording } from "./page.js";
 import * as screens from "./screens.js";
+import { Refusal } from "./server.js";
 import { Stimuli } from "./stimuli.js";
 import { feedbackIsOwed, runTrial } from "./trial.js";
 import { isWithdrawing, offerWithdrawal, withdraw } from "./withdrawal.js";
@@ -102,7 +103,9 @@ async function main() {
 }
 
 // Answers are sent without being awaited, so this is where a refusal of one arrives too.
-window.addEventListener("unhandledrejection", ({ reason: refusal }) => {
+window.addEventListener("unhandledrejection", (event) => {
+  const refusal = event.reason;
+  if (refusal instanceof Refusal) event.preventDefault(); // it is an answer, and no fault of the page
   if (BARS.includes(refusal?.reason)) turnAway(refusal.reason, refusal.body.way_out);
   else end(refusal?.reason);
 });

@@ -24,7 +24,8 @@ export class Outbox {
     return leftovers.length > 0;
   }
 
-  send(path, body) {
+  /** Async, so that the caller gets a promise of its own. A refusal that nobody awaits is then reported to the page. */
+  async send(path, body) {
     const letter = { path, body };
     this.#waiting.push(letter);
     this.#store();

@@ -28,7 +28,7 @@ def test_the_cost_is_exact_and_includes_the_largest_bonus_and_the_fees():
 @pytest.mark.parametrize(
     ("keys", "complaint"),
     [
-        ({"pay": "1.005"}, "2 decimal places"),
+        ({"pay": "1.005"}, "2 decimals"),
         ({"pay": -1}, "greater than or equal to 0"),
         ({"pay": "nan"}, "finite"),
         ({"pay": None}, "need pay"),
