@@ -1,11 +1,12 @@
 """The simulated participant. It tests a design and plans its size; it is never evidence about people."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
@@ -115,7 +116,7 @@ class Responses:
     trust: Integers
 
     def overall(self, rating: str) -> Integers:
-        """Each person's answer where confidence, utility or trust is asked once, at the end."""
+        """Each person's answer where confidence, utility or trust is asked once, after the trials."""
         return self.trust if rating == "trust" else np.rint(getattr(self, rating).mean(axis=1)).astype(np.int64)
 
 
@@ -173,6 +174,32 @@ def respond(
         ms=(5000 * np.exp(pace + 0.1 * pool.hardness[items] + 0.15 * labels_to_read)).astype(np.int64),
         trust=_rating(2 + 6 * hit_rate, traits["trust"], rng)[:, 0],
     )
+
+
+def respond_to_conditions(
+    behaviour: Behaviour,
+    pool: Pool,
+    advice: Mapping[str, Shown],
+    items: Integers,
+    conditions: NDArray[np.str_],
+    rng: np.random.Generator,
+    *,
+    set_only: Collection[str],
+    traits: Traits,
+) -> Responses:
+    """Like `respond`, where each trial has its own condition. `conditions` names it, and has the shape of `items`."""
+    per_trial = {field.name: np.zeros_like(items) for field in fields(Responses) if field.name != "trust"}
+    trust = []
+    for name in np.unique(conditions).tolist():
+        is_own = conditions == name
+        # People may have unequally many, so the shorter rows are filled up with other trials, which are then dropped.
+        positions = np.argsort(~is_own, axis=1, kind="stable")[:, : is_own.sum(axis=1).max()]
+        padded, kept = np.take_along_axis(items, positions, 1), np.take_along_axis(is_own, positions, 1)
+        responses = respond(behaviour, pool, advice[name], padded, rng, set_only=name in set_only, traits=traits)
+        for field, values in per_trial.items():
+            values[is_own] = getattr(responses, field)[kept]
+        trust.append(responses.trust)
+    return Responses(**per_trial, trust=np.rint(np.mean(trust, axis=0)).astype(np.int64))
 
 
 def _answer_alone(

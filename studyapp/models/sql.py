@@ -288,3 +288,22 @@ def last_seen_renew(participant_id: int, now: datetime, hold: Hold) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(statement, [timestamp(now), participant_id, *map(timestamp, hold)])
         return bool(cursor.rowcount)
+
+
+# Exports.
+
+
+def trials_to_export(participant_ids: Collection[int]) -> list[tuple[Any, ...]]:
+    """Those with a final answer, without attention checks. Plain tuples, because there can be millions."""
+    return select_rows(
+        "SELECT t.participant_id, t.number, t.block, t.condition, t.role = 'practice', t.item_id,"
+        " t.advice, t.deferred, t.advised,"
+        " f.value, f.score = 1, f.confidence, f.utility, f.responses, f.ms, f.shown_ms,"
+        " i.value, i.confidence, i.ms,"
+        " f.focus_losses + COALESCE(i.focus_losses, 0), f.repeated OR COALESCE(i.repeated, FALSE)"
+        " FROM studyapp_trial t JOIN studyapp_answer f ON f.trial_id = t.id AND f.stage = 'final'"
+        " LEFT JOIN studyapp_answer i ON i.trial_id = t.id AND i.stage = 'initial'"
+        f" WHERE t.participant_id IN ({', '.join(f'{pk:d}' for pk in participant_ids)}) AND t.role != 'check'"
+        " ORDER BY t.participant_id, t.number",
+        [],
+    )

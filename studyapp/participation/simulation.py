@@ -2,50 +2,33 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
-from functools import lru_cache, partial
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import chain
 
-import numpy as np
-import pandas as pd
 from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from ml_core.errors import InputError
-from ml_core.seeds import stream
-from ml_core.stats.human_answers import read_human_answers
-from ml_core.stats.simulation import Pool, Responses, Shown, respond
-from studyapp.building.datasets import dataset_open
 from studyapp.building.hidden import participants_delete
+from studyapp.design.stored import protocol_of
 from studyapp.jobs.running import Interrupted, Run
-from studyapp.models import Answer, Job, Participant, Trial, Version
-from studyapp.models.sql import insert_rows, timestamp
+from studyapp.models import Job, Participant, Trial, Version, sql
 from studyapp.models.turns import write_in_turns
-from studyapp.participation import dealing
-from studyapp.participation.answers import ANSWER_COLUMNS, ratings_asked
-from studyapp.participation.frozen import Arm, Frozen, frozen
+from studyapp.participation.served import ServedGroup, ServedVersion, served
+from studyapp.participation.simulated_people import SimulatedPerson, Simulator
 
 TRIALS_PER_BATCH = 20_000  # drawn at once, from one random stream
 TRIALS_PER_WRITE = 1_000
 MAX_SIMULATED = 100_000
 MAX_SIMULATED_TRIALS = 5_000_000  # about 700 MB of the database
 
-Values = tuple[Any, ...]
-
-
-class Simulated(NamedTuple):
-    """One participant, ready to be written but for the ids that the database gives."""
-
-    row: dict[str, Any]
-    trials: list[Values]
-    answers: list[list[Values]]  # for each trial
-
 
 def check_pilot_size(version: Version, participants: int) -> None:
-    each = version.trials_each
+    each = protocol_of(version).all_trials
     most = min(MAX_SIMULATED, MAX_SIMULATED_TRIALS // each)
     if participants > most:
         raise InputError(
@@ -55,26 +38,23 @@ def check_pilot_size(version: Version, participants: int) -> None:
 
 
 def simulate_job(run: Run) -> None:
-    """Replace the version's simulated participants with this many, spread evenly over its conditions.
+    """Replace the version's simulated participants with this many, spread evenly over its groups.
 
     They are written a few at a time, and nothing uses them until all are there.
     """
     version, total = run.job.required_version(), run.job.arguments["participants"]
     check_pilot_size(version, total)
-    study = frozen(version.pk)
-    pool, advice = simulation_inputs(version)
-    cards = dealing.cards_read(study)
+    study = served(version.pk)
+    simulator = Simulator(version)
     _pilot_begin(run, version)
 
-    arms = list(study.arms.values())
-    size = max(1, TRIALS_PER_BATCH // study.design.trials.count) * len(arms)
-    per_write = max(1, TRIALS_PER_WRITE // version.trials_each)
-    for first in range(0, total, size):
-        for arm in arms:
-            run.progress("Simulating participants", first / total)
-            if serials := range(first + arm.position + 1, min(first + size, total) + 1, len(arms)):
-                people = _simulate(arm, serials, pool, advice[arm.position], cards)
-                write_in_turns(partial(_save, run), people, at_once=per_write)
+    batch_size = max(1, TRIALS_PER_BATCH // study.protocol.scored_trials) * len(study.groups)
+    per_write = max(1, TRIALS_PER_WRITE // study.protocol.all_trials)
+    for done in range(0, total, batch_size):
+        batch = range(done + 1, min(done + batch_size, total) + 1)
+        for group, serials in _allocate(study, batch).items():
+            run.progress("Simulating participants", done / total)
+            write_in_turns(partial(_save, run, group), simulator.people(group, serials), at_once=per_write)
     with transaction.atomic():
         Version.objects.filter(pk=version.pk).update(pilot_unfinished=False)
         run.complete({"participants": total})
@@ -95,65 +75,39 @@ def _pilot_begin(run: Run, version: Version) -> None:
     participants_delete(version, earlier, partial(run.progress, "Removing the earlier pilot"))
 
 
-def simulation_inputs(version: Version) -> tuple[Pool, list[Shown]]:
-    """The version's items in order of rank, and each condition's advice on them."""
-    study = frozen(version.pk)
-    items = pd.DataFrame(version.items.order_by("rank").values("name", "label", "model_label", "entropy", "advice"))
-    human_answers = None
-    if name := study.design.simulation.answers:
-        with dataset_open(version.dataset) as sources:
-            human_answers = read_human_answers(
-                sources.read_as(study.design.data).file(name),
-                sources.items,
-                classes=study.labels,
-                pool_ids=list(items.name),
-            )
-    labels, model_labels = (items[column].map(study.label_order).to_numpy() for column in ("label", "model_label"))
-    pool = Pool(labels, items.entropy.to_numpy(), model_labels, len(study.labels), human_answers)
-    return pool, [_shown(study, [advice[arm.position] for advice in items.advice]) for arm in study.arms.values()]
+def _allocate(study: ServedVersion, serials: range) -> dict[ServedGroup, list[int]]:
+    """The arms take turns, and so do the orders within each arm."""
+    orders = defaultdict(list)
+    for group in study.groups.values():
+        orders[group.plan.arm].append(group)
+    members = defaultdict(list)
+    for serial in serials:
+        turn, arm = divmod(serial - 1, len(orders))
+        members[orders[arm][turn % len(orders[arm])]].append(serial)
+    return members
 
 
-def _shown(study: Frozen, advice: list[list[str] | None]) -> Shown:
-    sets = [[study.label_order[label] for label in labels or []] for labels in advice]
-    return Shown.of(sets, [labels is None for labels in advice])
-
-
-def _simulate(arm: Arm, serials: range, pool: Pool, shown: Shown, cards: dict[int, dealing.Card]) -> list[Simulated]:
-    study = arm.version
-    rng = stream(study.design.seed, "simulation", serials[0])
-    lists = [dealing.list_draw(study, rng) for _ in serials]
-    ranks = np.array([[rank for _, rank in drawn] for drawn in lists])
-    responses = respond(study.design.simulation, pool, shown, ranks, rng, set_only=arm.condition.answer_from == "set")
-    # The database has given nobody an id yet, so a trial names its person by position.
-    dealt = [dealing.trials_deal(at, arm, drawn, cards, rng) for at, drawn in enumerate(lists)]
-    answers = _answers(arm, chain.from_iterable(dealt), responses)
-    return [
-        Simulated(row, _trial_values(trials), list(islice(answers, len(trials))))
-        for row, trials in zip(_people_rows(arm, serials, responses), dealt, strict=True)
-    ]
-
-
-def _save(run: Run, people: Sequence[Simulated]) -> None:
+def _save(run: Run, group: ServedGroup, people: Sequence[SimulatedPerson]) -> None:
     run.hold_claim()
-    insert_rows(Participant, list(people[0].row), (tuple(person.row.values()) for person in people))
-    saved = Participant.objects.filter(key__in=[person.row["key"] for person in people])
-    ids = list(saved.order_by("serial").values_list("pk", flat=True))
-
-    trials = ((pk, *trial) for pk, person in zip(ids, people, strict=True) for trial in person.trials)
-    insert_rows(Trial, dealing.Dealt._fields, trials)
+    ids = _participants_insert(group, people)
+    # Simulated participants always see their advice.
+    sql.trials_insert(
+        trial._replace(participant_id=pk, advised=True)
+        for pk, person in zip(ids, people, strict=True)
+        for trial in person.trials
+    )
     trial_ids = Trial.objects.filter(participant__in=ids).order_by("participant_id", "number").values_list("pk")
-
     by_trial = zip(trial_ids, chain.from_iterable(person.answers for person in people), strict=True)
-    insert_rows(Answer, ANSWER_COLUMNS, (key + answer for key, answers in by_trial for answer in answers))
+    sql.answers_insert(sql.NewAnswer._make(key + answer) for key, answers in by_trial for answer in answers)
 
 
-def _people_rows(arm: Arm, serials: range, responses: Responses) -> list[dict[str, Any]]:
-    """What they share is prepared once, where `bulk_create` would do it for each of them."""
+def _participants_insert(group: ServedGroup, people: Sequence[SimulatedPerson]) -> list[int]:
+    """Returns their ids. What they share is prepared once, where `bulk_create` would do it for each of them."""
     now = timezone.now()
     alike = Participant(
-        study_id=arm.version.study_id,
-        version_id=arm.version.id,
-        condition_id=arm.condition_id,
+        study_id=group.version.study_id,
+        version_id=group.version.id,
+        group_id=group.id,
         kind=Participant.Kind.SIMULATED,
         status=Participant.Status.FINISHED,
         last_seen_at=now,
@@ -161,46 +115,16 @@ def _people_rows(arm: Arm, serials: range, responses: Responses) -> list[dict[st
     )
     fields = [field for field in Participant._meta.concrete_fields if not field.primary_key]
     shared = {field.attname: field.get_db_prep_save(getattr(alike, field.attname), connection) for field in fields}
-    return [
-        shared | {"key": secrets.token_hex(16), "serial": serial, "survey": survey, "started_at": timestamp(now - took)}
-        for serial, survey, took in zip(serials, _surveys(arm, responses), _durations(responses), strict=True)
+    rows = [
+        {
+            **shared,
+            "key": secrets.token_hex(16),
+            "serial": person.serial,
+            "responses": json.dumps(person.responses),
+            "started_at": sql.timestamp(now - timedelta(milliseconds=person.ms)),
+        }
+        for person in people
     ]
-
-
-def _surveys(arm: Arm, responses: Responses) -> list[str]:
-    ratings = {name: responses.overall(name).tolist() for name in arm.closing_ratings}
-    return [json.dumps({name: given[at] for name, given in ratings.items()}) for at in range(len(responses.trust))]
-
-
-def _durations(responses: Responses) -> list[timedelta]:
-    return [timedelta(milliseconds=ms) for ms in responses.ms.sum(axis=1).tolist()]
-
-
-def _trial_values(trials: list[dealing.Dealt]) -> list[Values]:
-    """Simulated participants always see their advice."""
-    return [
-        (number, role, item, _stored(*advice), deferred, asked_label, True)
-        for _, number, role, item, advice, deferred, asked_label, _ in trials
-    ]
-
-
-@lru_cache(maxsize=20_000)
-def _stored(*advice: str) -> str:
-    return json.dumps(advice)
-
-
-def _answers(arm: Arm, trials: Iterable[dealing.Dealt], responses: Responses) -> Iterator[list[Values]]:
-    labels, now, answers_first = arm.version.labels, timestamp(timezone.now()), arm.condition.timing == "after-answer"
-    columns = [
-        getattr(responses, name).ravel().tolist()
-        for name in ("first", "final", "first_confidence", "confidence", "utility", "ms")
-    ]
-    for trial, first, final, first_confidence, confidence, utility, ms in zip(trials, *columns, strict=True):
-        rated, utility_asked = ratings_asked(arm, trial.role, labels_shown=bool(trial.advice))
-        answers: list[Values] = []
-        if answers_first and trial.role != dealing.CHECK:
-            answers.append(("initial", labels[first], first_confidence if rated else None, None, ms, 0, False, now))
-        label = trial.asked_label or labels[final]
-        ratings = confidence if rated else None, utility if utility_asked else None
-        answers.append(("final", label, *ratings, ms, 0, False, now))
-        yield answers
+    sql.insert_rows(Participant, list(shared), (tuple(row.values()) for row in rows))
+    saved = Participant.objects.filter(key__in=[row["key"] for row in rows])
+    return list(saved.order_by("serial").values_list("pk", flat=True))

@@ -1,8 +1,13 @@
 """The columns of an export, in order, and what each means."""
 
+from studyapp.design.protocol import AskedQuestion, Protocol
+from studyapp.design.questions import RATINGS, Question
+
+ONCE = "Blank unless they were asked exactly once; surveys.csv has every answer."
+
 TRIALS = {
     "participant": "A pseudonym. It joins this file to participants.csv.",
-    "condition": "The condition that the participant was randomised to.",
+    "condition": "The condition of this trial.",
     "trial": "Position in the participant's list, from 1. Attention checks take a number but have no row.",
     "practice": "1 for a practice trial. These are not analysed.",
     "item": "The item's id in the researcher's own files.",
@@ -16,8 +21,8 @@ TRIALS = {
     "ms": "Milliseconds from the paint of the item (or of advice that follows a first answer) to the final answer.",
     "difficulty": "difficult if entropy is above the median of the study's items, and otherwise easy.",
     "deferred_by": "Every condition that would defer this item, joined by |.",
-    "model_label": "The model's likeliest label.",
-    "entropy": "Entropy of the model's probabilities for the item, in nats.",
+    "model_label": "The likeliest label of this condition's model.",
+    "entropy": "Entropy of the default model's probabilities for the item, in nats.",
     "answer_in": "Every condition whose advice on this item holds the answer, joined by |.",
     "initial_answer": "The answer given before the advice, in conditions that ask for one.",
     "initial_confidence": "Confidence in that answer, 1 to 10.",
@@ -32,11 +37,11 @@ TRIALS = {
 
 PARTICIPANTS = {
     "participant": "A pseudonym. Everyone who was randomised has a row.",
-    "condition": TRIALS["condition"],
+    "condition": "The name of the group that they were randomised to. Without blocks, that is their condition's.",
     "version": "The version of the study.",
     "status": "started (and not finished), finished, screened-out or withdrawn. Withdrawal erases the answers.",
     "excluded": "1 if the researcher excluded them. The report applies the analysis plan's rules on top of this.",
-    "trust": "Trust in the advice, 1 to 10. Blank where it was not asked.",
+    "trust": f"Trust in the advice, 1 to 10. {ONCE}",
     "exclusion_reason": "Why the researcher excluded them.",
     "simulated": TRIALS["simulated"],
     "seconds": "From enrolment to the finish.",
@@ -46,8 +51,8 @@ PARTICIPANTS = {
 }
 
 OVERALL_RATINGS = {
-    "confidence": "Overall confidence, 1 to 10, asked once at the end.",
-    "utility": "Overall usefulness of the advice, 1 to 10, asked once at the end.",
+    "confidence": f"Overall confidence, 1 to 10. {ONCE}",
+    "utility": f"Overall usefulness of the advice, 1 to 10. {ONCE}",
 }
 
 PLACE = {"place_freed": "Why their place went to someone else, if it did: voided, replaced or returned."}
@@ -58,3 +63,62 @@ IDENTIFYING = {
     "assignment": "The platform's id for their piece of work.",
     "code": "Their completion code.",
 }
+
+SURVEYS = {
+    "participant": TRIALS["participant"],
+    "block": "The block that the question followed. Blank for a question before the task or at the end.",
+    "condition": "The condition of the trials that it followed. Blank also after an interleaved block.",
+    "question": "trust, confidence or utility; or the NAME of a column survey_NAME or scale_NAME of participants.csv.",
+    "value": "The answer as it was given, never reversed, or the scale's score. Blank if the question was skipped.",
+}
+
+
+def trial_columns(protocol: Protocol) -> dict[str, str]:
+    return {
+        **TRIALS,
+        **{f"item_{name}": f"The item's {name}, from the researcher's own files." for name in protocol.item_columns},
+        "block": "The block of this trial. A study without blocks has one, called main.",
+        **{f"factor_{name}": f"The level of {name} in this trial's condition." for name in factor_names(protocol)},
+        **{f"question_{name}": question.question for name, question in trial_questions(protocol).items()},
+    }
+
+
+def participant_columns(protocol: Protocol, *, platform_ids: bool) -> dict[str, str]:
+    questions = survey_questions(protocol)
+    scales = dict.fromkeys(question.scale for question in questions if question.scale)
+    parameters = protocol.recruitment.parameters
+    return {
+        **PARTICIPANTS,
+        **(OVERALL_RATINGS if any(block.ratings == "end" for block in protocol.blocks) else {}),
+        **{f"survey_{question.name}": _survey_meaning(question) for question in questions},
+        **(IDENTIFYING if platform_ids else {}),
+        **PLACE,
+        **{f"link_{name}": f"The parameter {name} of the link that they came by." for name in parameters},
+        "group": "The group that they were randomised to. The protocol in study.json has its steps, in order.",
+        **{f"scale_{name}": _scale_meaning(name, questions) for name in scales},
+    }
+
+
+def factor_names(protocol: Protocol) -> list[str]:
+    return sorted({name for condition in protocol.conditions for name in condition.factors})
+
+
+def trial_questions(protocol: Protocol) -> dict[str, Question]:
+    return {question.name: question for block in protocol.blocks for question in block.questions}
+
+
+def survey_questions(protocol: Protocol) -> list[AskedQuestion]:
+    """The researcher's own, in the order in which they are first asked."""
+    steps = (step for group in protocol.groups for step in group.question_steps.values())
+    by_name = {question.name: question for step in steps for question in step.questions}
+    return [question for name, question in by_name.items() if name not in RATINGS]
+
+
+def _survey_meaning(question: AskedQuestion) -> str:
+    return f"{question.question} ({ONCE})" if question.block else question.question
+
+
+def _scale_meaning(scale: str, questions: list[AskedQuestion]) -> str:
+    own = [question for question in questions if question.scale == scale]
+    names = ", ".join(f"{question.name} (reversed)" if question.reverse else question.name for question in own)
+    return f"The mean, from 1 to {own[0].points}, of those that were answered among: {names}. {ONCE}"

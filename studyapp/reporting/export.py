@@ -1,7 +1,8 @@
 """Writing a version's data as files. It streams, so memory does not grow with the number of answers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,11 +12,12 @@ from ml_core.errors import InputError
 from ml_core.progress import Progress, silent
 from ml_core.writing import CSV_ENCODING
 from studyapp.design.lifecycle import version_numbered
-from studyapp.design.recruitment import Recruitment
+from studyapp.design.stored import protocol_of
 from studyapp.models import Participant, Study, Version
 from studyapp.recruitment.costs import median_warning
+from studyapp.reporting import codebook
 from studyapp.reporting.monitoring import median_minutes
-from studyapp.reporting.rows import PERSON_FIELDS, Rows, line
+from studyapp.reporting.rows import PERSON_FIELDS, PersonRows, TrialRows, line
 
 TRIALS_PER_BATCH = 10_000
 
@@ -61,6 +63,7 @@ def about(version: Version, *, simulated: bool = False) -> dict[str, Any]:
         "design_hash": version.design_hash,
         "launched_at": version.launched_at and version.launched_at.isoformat(timespec="seconds"),
         "design": version.design,
+        "protocol": version.protocol | {"examples": {}},
         "build": {key: value for key, value in version.build.items() if key != "examples"},
         "notes": [] if simulated else [*_reopening_notes(version), *pay_notes(version)],
     }
@@ -73,7 +76,7 @@ def _reopening_notes(version: Version) -> list[str]:
 
 
 def pay_notes(version: Version) -> list[str]:
-    options = Recruitment.of(version.design)
+    options = protocol_of(version).recruitment
     if options.pay is None:
         return []
     warning = median_warning(options, median_minutes(version))
@@ -83,25 +86,29 @@ def pay_notes(version: Version) -> list[str]:
 def export_write(
     version: Version, out: Path, *, simulated: bool, platform_ids: bool = False, progress: Progress = silent
 ) -> int:
-    """Write trials.csv, participants.csv, codebook.csv and study.json, and return the number of participants."""
+    """Write the three tables, codebook.csv and study.json, and return the number of participants."""
     if simulated:
         _require_whole_pilot(version)
     study = about(version, simulated=simulated)  # first, or it could call rows final that were read too early
-    rows = Rows(version, simulated=simulated, platform_ids=platform_ids)
+    trial_rows = TrialRows(version, simulated=simulated)
+    person_rows = PersonRows(version, simulated=simulated, platform_ids=platform_ids)
     total, done = sample(version, simulated=simulated).count(), 0
-    with _csv(out / "trials.csv") as trials, _csv(out / "participants.csv") as participants:
-        trials.write(line(*rows.trial_columns))
-        participants.write(line(*rows.participant_columns))
+    with (
+        _csv(out / "trials.csv", trial_rows.columns) as trials,
+        _csv(out / "participants.csv", person_rows.columns) as participants,
+        _csv(out / "surveys.csv", codebook.SURVEYS) as surveys,
+    ):
         # Each batch reads its people before their trials, so whoever is listed as finished has all their rows.
         for people in _batches(version, simulated=simulated):
             progress("Exporting", min(done / max(total, 1), 1))
-            participants.write("".join(map(rows.participant, people)))
-            trials.write("".join(rows.trials(people)))
+            participants.write("".join(map(person_rows.participant, people)))
+            surveys.write("".join(row for person in people for row in person_rows.surveys(person)))
+            trials.write("".join(trial_rows.of(people)))
             done += len(people)
 
-    with _csv(out / "codebook.csv") as file:
-        file.write(line("file", "column", "meaning"))
-        for name, columns in {"trials.csv": rows.trial_columns, "participants.csv": rows.participant_columns}.items():
+    files = {"trials.csv": trial_rows.columns, "participants.csv": person_rows.columns, "surveys.csv": codebook.SURVEYS}
+    with _csv(out / "codebook.csv", ["file", "column", "meaning"]) as file:
+        for name, columns in files.items():
             file.writelines(line(name, column, meaning) for column, meaning in columns.items())
     (out / "study.json").write_text(json.dumps(study, indent=1), encoding="utf-8")
     return done
@@ -109,11 +116,14 @@ def export_write(
 
 def _batches(version: Version, *, simulated: bool) -> Iterator[list[Any]]:
     people = sample(version, simulated=simulated).order_by("serial").values_list(*PERSON_FIELDS, named=True)
-    size, last = max(1, TRIALS_PER_BATCH // version.design["trials"]["count"]), 0
+    size, last = max(1, TRIALS_PER_BATCH // protocol_of(version).scored_trials), 0
     while batch := list(people.filter(serial__gt=last)[:size]):
         yield batch
         last = batch[-1].serial
 
 
-def _csv(path: Path) -> TextIO:
-    return path.open("w", encoding=CSV_ENCODING, newline="")
+@contextmanager
+def _csv(path: Path, header: Iterable[str]) -> Iterator[TextIO]:
+    with path.open("w", encoding=CSV_ENCODING, newline="") as file:
+        file.write(line(*header))
+        yield file

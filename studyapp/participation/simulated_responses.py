@@ -1,0 +1,58 @@
+"""A simulated person's answers to the researcher's own questions. They are plausible, and depend on no condition."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from ml_core.stats.measures import Values
+from ml_core.stats.simulation import Traits
+from studyapp.design.questions import Question, SurveyQuestion
+
+# The correlation of an answer with the person's lasting attitude. Two questions of a scale correlate by its square.
+LOADING = 0.8
+OPEN_RANGE = 100  # how far numbers spread where the question sets no limit
+TEXT = "A simulated answer"
+
+
+def invent_responses(question: Question, traits: Traits, rng: np.random.Generator, *, times: int = 1) -> list[Any]:
+    """For each person, a list of their answers on this many occasions."""
+    share = _position(question, traits, rng, times)
+    match question.kind:
+        case "scale":
+            answers = 1 + _option(share, question.points)
+        case "choice":
+            answers = np.array(question.choices, dtype=object)[_option(share, len(question.choices))]
+        case "number":
+            answers = _number(question, share)
+        case "text":
+            answers = np.full(share.shape, TEXT)
+    return answers.tolist()
+
+
+def _position(question: Question, traits: Traits, rng: np.random.Generator, times: int) -> Values:
+    """Where each answer lies in the question's range, from 0 to 1."""
+    attitude = traits[f"question {question.name}"]
+    if isinstance(question, SurveyQuestion) and question.scale:
+        attitude = traits[f"scale {question.scale}"]
+        if question.reverse:
+            attitude = -attitude
+    whim = rng.standard_normal((len(attitude), times))
+    return ndtr(LOADING * attitude + np.sqrt(1 - LOADING**2) * whim)
+
+
+def _option(share: Values, options: int) -> np.ndarray:
+    return np.minimum(share * options, options - 1).astype(np.int64)
+
+
+def _number(question: Question, share: Values) -> np.ndarray:
+    """A whole number, unless the range is too narrow for that."""
+    least, most = question.min, question.max
+    if least is None:
+        least = 0 if most is None or most > 0 else most - OPEN_RANGE
+    if most is None:
+        most = least + OPEN_RANGE
+    numbers = least + share * (most - least)
+    if most - least < 10:
+        return np.clip(numbers.round(2), least, most)
+    return np.clip(numbers.round(), np.ceil(least), np.floor(most)).astype(np.int64)
