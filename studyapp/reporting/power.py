@@ -12,18 +12,23 @@ from ml_core.stats.contrasts import Contrast
 from ml_core.stats.inference.sample_size import min_sample_size, power_at
 from ml_core.stats.power import simulate_power
 from studyapp.design.definition import Design
+from studyapp.design.protocol import Block, Group
+from studyapp.design.questions import RATINGS
+from studyapp.design.stored import design_of, protocol_of
 from studyapp.jobs.running import Run
-from studyapp.design.stored import design_of
-from studyapp.participation.simulation import simulation_inputs
+from studyapp.models import Version
+from studyapp.participation.served import ServedVersion, served
+from studyapp.participation.simulated_people import simulation_inputs
 from studyapp.recruitment.costs import estimate
+from studyapp.reporting.layout import per_arm
 
 CURVE_POINTS = 12
 
 
 @dataclass(frozen=True)
 class SampleSize:
-    per_condition: int
-    curve: list[tuple[int, float]]  # people a condition, and the power with them
+    per_arm: int
+    curve: list[tuple[int, float]]  # people an arm, and the power with them
 
 
 def family_size(design: Design) -> int:
@@ -44,10 +49,13 @@ def size_for_effect(
     return SampleSize(int(needed), curve)
 
 
-def what_it_takes(design: Design, per_condition: int) -> str:
-    people = per_condition * len(design.conditions)
-    cost = estimate(design, people)
-    return f"{per_condition:,} a condition, {people:,} in all" + (f", costing {cost}" if cost else "")
+def what_it_takes(version: Version, design: Design, in_each_arm: int) -> str:
+    people = in_each_arm * design.arms
+    parts = [f"{in_each_arm:,} {per_arm(design)}"] if design.arms > 1 else []
+    parts.append(f"{people:,} in all")
+    if cost := estimate(protocol_of(version), people):
+        parts.append(f"costing {cost}")
+    return ", ".join(parts)
 
 
 def power_job(run: Run) -> dict[str, Any]:
@@ -59,8 +67,8 @@ def power_job(run: Run) -> dict[str, Any]:
     behaviour = design.simulation.parse(design.simulation.model_dump() | stated, "The simulated participant")
     blueprint = Blueprint(
         pool,
-        dict(zip(design.methods, advice, strict=True)),
-        groups=_groups(design, version.build["shared_list"]),
+        advice,
+        groups=arm_plans(served(version.pk)),
         plan=design.analysis,
         behaviour=behaviour,
         answer_first=[condition.name for condition in design.conditions if condition.timing == "after-answer"],
@@ -70,6 +78,7 @@ def power_job(run: Run) -> dict[str, Any]:
     sizes = _sizes_up_to(options.get("up_to") or 2 * design.recruitment.per_condition)
     found = simulate_power(blueprint, sizes, studies=options["studies"], progress=run.progress)
     skill = f"errors drawn from {behaviour.answers}" if behaviour.answers else f"skill {behaviour.skill:g}"
+    too_many = f"more than {found.sizes[-1]:,} {per_arm(design)}"
     return {
         "assumed": f"{found.studies:,} simulated studies; {skill}, reliance {behaviour.reliance:g}",
         "sizes": found.sizes,
@@ -79,19 +88,38 @@ def power_job(run: Run) -> dict[str, Any]:
                 "effect_size": float(found.effect_sizes[at]),
                 "paired": found.paired[at],
                 "power": found.power[:, at].tolist(),
-                "needs": what_it_takes(design, needed) if needed else f"more than {found.sizes[-1]:,} a condition",
+                "needs": what_it_takes(version, design, needed) if needed else too_many,
             }
             for at, (contrast, needed) in enumerate(zip(found.contrasts, found.needed(options["power"]), strict=True))
         ],
     }
 
 
-def _groups(design: Design, shared_list: list[int] | None) -> list[list[BlockPlan]]:
-    """A group for each condition, with one block."""
-    return [
-        [BlockPlan([name], design.trials.count, shared_list=shared_list, asked_once=design.asked_once)]
-        for name in design.names
-    ]
+def arm_plans(study: ServedVersion) -> list[list[BlockPlan]]:
+    """The blocks of each arm. Simulated people neither learn nor tire, so one group stands for all of its orders."""
+    by_arm = {group.arm: group for group in study.protocol.groups}
+    return [[_block_plan(study, group, block) for block in study.protocol.blocks] for group in by_arm.values()]
+
+
+def _block_plan(study: ServedVersion, group: Group, block: Block) -> BlockPlan:
+    conditions = [name for step in group.trial_steps.values() if step.block == block.name for name in step.conditions]
+    # A rating of a whole interleaved block has no condition, and enters no comparison.
+    asked_once = {
+        question.name
+        for step in group.question_steps.values()
+        for question in step.questions
+        if question.name in RATINGS and question.block == block.name and question.condition
+    }
+    on_each_trial = block.ratings_asked(is_check=False, is_final=True, labels_shown=True)
+    return BlockPlan(
+        conditions,
+        block.count,
+        name=block.name,
+        items=study.candidates[block.name].ranks.tolist() if block.where else None,
+        shared_list=block.shared_list,
+        asked_once=asked_once,
+        never_asked=set(RATINGS) - asked_once - set(on_each_trial),
+    )
 
 
 def _sizes_up_to(largest: int) -> list[int]:

@@ -4,9 +4,12 @@ from typing import Any
 
 from ml_core.errors import InputError
 from studyapp.database import database_prepare
+from studyapp.design.definition import Design
 from studyapp.design.lifecycle import study_named
+from studyapp.design.stored import design_of
 from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Version
+from studyapp.reporting.layout import all_paired, per_arm
 
 BAR = 30
 
@@ -23,13 +26,23 @@ def amount(text: str) -> Decimal:
     return Decimal(text)
 
 
+def _is_paired(design: Design | None, *, asked: bool) -> bool:
+    if design is None:
+        return asked
+    if asked and not design.is_within:
+        raise InputError(f"Nobody in {design.name} has two conditions, so no test is paired. Leave out --paired.")
+    return asked or all_paired(design)
+
+
 class Command(SetwiseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", nargs="?", metavar="NAME", help="a study, whose plan and pay are then used")
         parser.add_argument("--power", type=share, default=0.8, help="the chance of finding the effect (default: 0.8)")
         effect = parser.add_argument_group("for an effect size")
-        effect.add_argument("--effect-size", type=float, metavar="D", help="Cohen's d or, with --paired, dz")
-        effect.add_argument("--paired", action="store_true", help="the same people have both conditions")
+        effect.add_argument("--effect-size", type=float, metavar="D", help="Cohen's d or, where paired, dz")
+        effect.add_argument(
+            "--paired", action="store_true", help="the same people have both conditions (default: as in the study)"
+        )
         effect.add_argument(
             "--tests", type=positive, metavar="N", help="in the Holm family (default: the study's, or 1)"
         )
@@ -38,7 +51,7 @@ class Command(SetwiseCommand):
         simulation = parser.add_argument_group("by simulating the study, when no effect size is given")
         simulation.add_argument("--studies", type=positive, default=1000, metavar="N", help="default: 1000")
         simulation.add_argument(
-            "--up-to", type=positive, metavar="N", help="people a condition (default: twice the target)"
+            "--up-to", type=positive, metavar="N", help="people a condition, or an arm (default: twice the target)"
         )
         simulation.add_argument("--skill", type=float, help="the share of items that people get right alone")
         simulation.add_argument("--reliance", type=float, help="how often they give way to the advice")
@@ -58,17 +71,17 @@ class Command(SetwiseCommand):
             raise InputError("Give an effect size (--effect-size 0.5), the name of a study to simulate, or both.")
 
     def _for_effect(self, version: Version | None, options: dict[str, Any]) -> None:
-        from studyapp.design.stored import design_of
         from studyapp.reporting.power import family_size, size_for_effect, what_it_takes
 
         design = design_of(version) if version else None
         tests = options["tests"] or (family_size(design) if design else 1)
         significance = options["significance"] or (design.analysis.significance if design else 0.05)
-        effect, power, paired = options["effect_size"], options["power"], options["paired"]
+        effect, power = options["effect_size"], options["power"]
+        paired = _is_paired(design, asked=options["paired"])
         size = size_for_effect(effect, power=power, significance=significance, tests=tests, paired=paired)
-        needed, pay = size.per_condition, options["pay"]
-        if design:
-            people = what_it_takes(design, needed)
+        needed, pay = size.per_arm, options["pay"]
+        if version and design:
+            people = what_it_takes(version, design, needed)
         elif paired:
             people = f"{needed:,}, each in both conditions" + (f", costing {needed * pay:,}" if pay else "")
         else:
@@ -86,9 +99,8 @@ class Command(SetwiseCommand):
         found = self.run_job("power", version, **stated).result
         self.say(f"\n{found['assumed']}. The effects are the simulation's, not evidence about people.\n")
         width = max(len(comparison["name"]) for comparison in found["comparisons"])
-        self.say(
-            f"{'Power (%) with people a condition:':<{width + 7}}" + "".join(f"{size:>5}" for size in found["sizes"])
-        )
+        heading = f"Power (%) with people {per_arm(design_of(version))}:"
+        self.say(f"{heading:<{width + 7}}" + "".join(f"{size:>5}" for size in found["sizes"]))
         for comparison in found["comparisons"]:
             curve = "".join(f"{100 * power:>5.0f}" for power in comparison["power"])
             self.say(f"{comparison['name']:<{width + 7}}{curve}")

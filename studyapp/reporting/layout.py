@@ -1,0 +1,35 @@
+"""Where a design puts its conditions, and which of its comparisons are therefore within people."""
+
+from ml_core.stats.layout import Layout
+from ml_core.stats.plan import Primary
+from studyapp.design.definition import Design
+
+
+def layout_of(design: Design) -> Layout:
+    blocks: dict[str, set[str]] = {name: set() for name in design.names}
+    for block in design.all_blocks:
+        for name in block.conditions:
+            blocks[name].add(block.name)
+    return Layout({name: frozenset(own) for name, own in blocks.items()}, within=design.is_within)
+
+
+def is_paired(design: Design, primary: Primary) -> bool:
+    """Whether anybody has both of its conditions, in the blocks that it is limited to."""
+
+    def arms_with(condition: str) -> set[int]:
+        blocks = design.measured.blocks_for(primary, condition)
+        return {arm for arm in range(design.arms) for block in blocks if condition in block.conditions_in(arm)}
+
+    return not arms_with(primary.a).isdisjoint(arms_with(primary.b))
+
+
+def all_paired(design: Design) -> bool:
+    """Whether a sample size can be planned for the paired test alone."""
+    return design.is_within and all(is_paired(design, primary) for primary in design.primary_comparisons)
+
+
+def per_arm(design: Design) -> str:
+    """The words that follow a number of people such as `per_condition`."""
+    if not design.is_within:
+        return "a condition"
+    return "an arm" if design.arms > 1 else "in all"
