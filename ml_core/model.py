@@ -83,8 +83,8 @@ def held_out_cases(
     outputs = None
     if isinstance(model, ImportedModel):
         outputs = read_outputs(sources.file(model.outputs), sources.items, rows=rows, logits=bool(model.logits))
-    classes = outputs.classes if outputs else sorted(set(sources.items.label))
-    _check_classes(classes)
+        _check_classes(outputs.classes)
+    classes = outputs.classes if outputs else labelled_classes(sources)
     expert = expert_correctness(model.expert, sources, classes, seed) if model.expert else None
     if isinstance(model, ModelToTrain):
         outputs = train(model.recipe, classes, expert)
@@ -102,6 +102,13 @@ def held_out_cases(
         columns=items.drop(columns=["_digest", "_place"]),
     )
     return classes, cases, ExpertAnswers.among(labels[splits.train], None if expert is None else expert[splits.train])
+
+
+def labelled_classes(sources: Sources) -> list[str]:
+    """The classes of a model that is trained on these items."""
+    classes = sorted(set(sources.items.label))
+    _check_classes(classes)
+    return classes
 
 
 def _check_classes(classes: list[str]) -> None:

@@ -1,32 +1,40 @@
 """Checking and computing the advice of all of a study's conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ml_core.advice.base import Advice, Conditions
+from ml_core.advice.base import Advice, AdviceOptions, Conditions
 from ml_core.advice.evidence import Evidence
 from ml_core.errors import InputError
 
 
-def check_conditions(conditions: Conditions) -> None:
-    """Refuse references between conditions that cannot be followed. This needs no data."""
+def check_conditions(conditions: Conditions, models: Mapping[str, object] | None = None) -> None:
+    """Refuse references between conditions that cannot be followed. `models` tells their models apart, by condition."""
+    model_of = models or dict.fromkeys(conditions)
+    of_model: dict[object, dict[str, AdviceOptions]] = {}
+    for name, options in conditions.items():
+        of_model.setdefault(model_of[name], {})[name] = options
     for name, options in conditions.items():
         with _naming(name):
-            options.check(conditions)
+            match = getattr(options, "match", None)
+            if match in conditions and model_of[match] != model_of[name]:
+                raise InputError(f'match: "{match}" has another model. Name a condition that has the same model.')
+            options.check(of_model[model_of[name]])
 
 
-def advise(conditions: Conditions, evidence: Evidence) -> dict[str, Advice]:
-    """Each condition's advice on the study items. It follows from the options and the evidence alone."""
-    check_conditions(conditions)
-    if not len(evidence.study):
-        raise InputError("No items are left for the study. Add items, or give some the split study.")
+def advise(conditions: Conditions, evidence: Evidence | Mapping[str, Evidence]) -> dict[str, Advice]:
+    """Each condition's advice on the study items, from one model's outputs or from each condition's own."""
+    own = dict.fromkeys(conditions, evidence) if isinstance(evidence, Evidence) else evidence
+    check_conditions(conditions, {name: id(each) for name, each in own.items()})
     advice = {}
     for name, options in conditions.items():
+        if not len(own[name].study):
+            raise InputError("No items are left for the study. Add items, or give some the split study.")
         with _naming(name):
-            advice[name] = options.advise(evidence, conditions)
-        if evidence.unit and "calibration_items" in advice[name].settings:
-            advice[name] = _counting_units(advice[name], evidence.unit)
+            advice[name] = options.advise(own[name], conditions)
+        if (unit := own[name].unit) and "calibration_items" in advice[name].settings:
+            advice[name] = _counting_units(advice[name], unit)
     return advice
 
 

@@ -1,6 +1,6 @@
 """How often two conditions give different advice, and an alpha at which they would do so more often."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ml_core.advice.base import Advice, AdviceOptions, Conditions
 from ml_core.advice.evidence import Evidence
@@ -18,9 +18,10 @@ def differs(a: Advice, b: Advice) -> float:
 class AlphaSearch:
     """Tries other alphas on a study's conditions, computing each variant once."""
 
-    def __init__(self, conditions: Conditions, evidence: Evidence) -> None:
+    def __init__(self, conditions: Conditions, evidence: Mapping[str, Evidence]) -> None:
+        """`evidence` is by condition."""
         self._conditions, self._evidence = conditions, evidence
-        self._tried: dict[tuple[AdviceOptions, AdviceOptions | None], Advice | None] = {}
+        self._tried: dict[tuple[int, AdviceOptions, AdviceOptions | None], Advice | None] = {}
 
     def suggestion(self, a: str, b: str, share: float) -> str:
         opening = f'"{a}" and "{b}" give different advice on only {share:.1%} of items.'
@@ -50,10 +51,10 @@ class AlphaSearch:
 
     def _advice(self, name: str, conditions: Conditions) -> Advice | None:
         options = conditions[name]
-        key = options, conditions.get(dict(options).get("match") or "")
+        key = id(self._evidence[name]), options, conditions.get(dict(options).get("match") or "")
         if key not in self._tried:
             try:
-                self._tried[key] = options.advise(self._evidence, conditions)
+                self._tried[key] = options.advise(self._evidence[name], conditions)
             except InputError:  # this alpha is beyond what the items can calibrate
                 self._tried[key] = None
         return self._tried[key]

@@ -19,8 +19,8 @@ from ml_core.sets.inputs import Flags, Floats, Integers
 
 DIFFICULTY_BANDS = ("easiest", "easier", "harder", "hardest")
 
-# By condition, the keys that say how its advice is put to people.
-Presented = Mapping[str, Mapping[str, Any]]
+# The pairs of conditions to compare, and whether nothing but the advice sets the two apart.
+Pairs = Mapping[tuple[str, str], bool]
 
 
 class Stratum(TypedDict):
@@ -89,21 +89,29 @@ def difficulty(probabilities: ArrayLike) -> Floats:
 
 
 def diagnose(
-    conditions: Conditions, advice: Mapping[str, Advice], evidence: Evidence, presented: Presented | None = None
+    conditions: Conditions,
+    advice: Mapping[str, Advice],
+    evidence: Evidence,
+    own: Mapping[str, Evidence] | None = None,
+    pairs: Pairs | None = None,
 ) -> Diagnosis:
+    """`evidence` sets difficulty. By default it is also each condition's `own`, and all pairs are compared."""
     study = evidence.study
+    own = own or dict.fromkeys(conditions, evidence)
+    if pairs is None:
+        pairs = dict.fromkeys(combinations(conditions, 2), True)
     ranks = np.argsort(np.argsort(difficulty(study.probabilities), kind="stable"))
     bands = ranks * len(DIFFICULTY_BANDS) // len(study)
     measures = {source: matrix for one in advice.values() for source, matrix in one.distances.items()}
     described = {
-        name: _describe(options, advice[name], evidence, bands, measures) for name, options in conditions.items()
+        name: _describe(options, advice[name], own[name], bands, measures) for name, options in conditions.items()
     }
     similarities = {name: one.similarity for name, one in advice.items() if one.similarity}
     return {
         "items": len(study),
-        "top1_accuracy": float(np.mean(study.top1 == study.labels)),
+        "top1_accuracy": study.accuracy,
         "conditions": described,
-        "pairs": _pairs(conditions, advice, evidence, presented or {}),
+        "pairs": _compare(pairs, advice, AlphaSearch(conditions, own)),
         "checks": [
             *(_deferral_finding(name, found) for name, found in described.items() if found["deferral_rate"]),
             *(check.finding(name) for name, check in similarities.items()),
@@ -121,16 +129,19 @@ def _describe(
     hits, sizes = advice.sets[np.arange(len(study)), study.labels], advice.sets.sum(axis=1)
 
     def strata(names: Any, numbers: NDArray) -> list[Stratum]:
+        items, kept_items, shown_items, hit_items, labels = (
+            np.bincount(numbers, weights, len(names)).tolist()
+            for weights in (None, kept, shown, hits & shown, np.where(shown, sizes, 0))
+        )
         return [
             {
                 "name": str(name),
-                "items": int(among.sum()),
-                "kept": int((among & kept).sum()),
-                "coverage": mean_or_none(hits[among & shown]),
-                "mean_size": mean_or_none(sizes[among & shown]),
+                "items": items[at],
+                "kept": int(kept_items[at]),
+                "coverage": hit_items[at] / shown_items[at] if shown_items[at] else None,
+                "mean_size": labels[at] / shown_items[at] if shown_items[at] else None,
             }
-            for number, name in enumerate(names)
-            for among in [numbers == number]
+            for at, name in enumerate(names)
         ]
 
     column = advice.settings.get("calibrate_by", "class")
@@ -180,25 +191,14 @@ def _dissimilarity(source: str, sets: Flags, distances: Floats) -> Dissimilarity
     }
 
 
-def _pairs(
-    conditions: Conditions, advice: Mapping[str, Advice], evidence: Evidence, presented: Presented
-) -> list[Pair]:
-    search, pairs = AlphaSearch(conditions, evidence), []
-    for a, b in combinations(advice, 2):
+def _compare(pairs: Pairs, advice: Mapping[str, Advice], search: AlphaSearch) -> list[Pair]:
+    compared = []
+    for (a, b), only_advice_differs in pairs.items():
         pair: Pair = {"a": a, "b": b, "differs": differs(advice[a], advice[b])}
-        if pair["differs"] < MIN_DIFFERENCE and not _differ_on_screen(a, b, advice, presented):
+        if only_advice_differs and pair["differs"] < MIN_DIFFERENCE:
             pair["suggestion"] = search.suggestion(a, b, pair["differs"])
-        pairs.append(pair)
-    return pairs
-
-
-def _differ_on_screen(a: str, b: str, advice: Mapping[str, Advice], presented: Presented) -> bool:
-    """The same advice, put to people in two ways, is a contrast of its own that another alpha would confound."""
-    ours, theirs = presented.get(a, {}), presented.get(b, {})
-    keys = {key for key in ours if ours[key] != theirs[key]}
-    if keys == {"order"}:  # one label has no order
-        return bool(np.mean(advice[a].sets.sum(axis=1) > 1) >= MIN_DIFFERENCE)
-    return bool(keys)
+        compared.append(pair)
+    return compared
 
 
 def _notes(conditions: Conditions, advice: Mapping[str, Advice]) -> list[str]:

@@ -61,6 +61,10 @@ class Cases:
         return self.probabilities[np.arange(len(self)), self.top1].astype(np.float64)
 
     @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.top1 == self.labels))
+
+    @property
     def expert_answers(self) -> ExpertAnswers:
         return ExpertAnswers.among(self.labels, self.expert_correct)
 
@@ -107,6 +111,23 @@ class Evidence:
         """Each item's uniform draw, which all randomised conditions share."""
         cases: Cases = getattr(self, split)
         return self.rng("u", split).random(len(cases)) if cases.u is None else cases.u
+
+    def in_order(self, classes: Sequence[str]) -> "Evidence":
+        """With the same classes in another order."""
+        if list(classes) == list(self.classes):
+            return self
+        moved_to = pd.Index(classes).get_indexer(pd.Index(self.classes))
+        splits: dict[str, Any] = {
+            split: replace(
+                cases,
+                probabilities=cases.probabilities[:, np.argsort(moved_to)],
+                labels=moved_to[cases.labels],
+                predicted=None if cases.predicted is None else moved_to[cases.predicted],
+            )
+            for split, cases in self.splits
+        }
+        training = replace(self.training, labels=moved_to[self.training.labels])
+        return replace(self, classes=classes, training=training, **splits)
 
     def without(self, tuning: Flags, calibration: Flags) -> "Evidence":
         """What is left to tune and calibrate on when these items are deferred."""

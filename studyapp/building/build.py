@@ -15,11 +15,12 @@ from studyapp.building.datasets import dataset_open, datasets_prune
 from studyapp.building.hidden import ROWS_AT_ONCE, hidden_studies_delete, hidden_study_create
 from studyapp.building.submission import check_may_build
 from studyapp.building.unaided import check_answers_remain
+from studyapp.design.conditions import DEFAULT_MODEL
 from studyapp.design.definition import Design
 from studyapp.jobs.leftovers import files_sweep
 from studyapp.jobs.queueing import outputs_discard
 from studyapp.jobs.running import Interrupted, Run
-from studyapp.models import Condition, Item, Job, Posting, Study, Version
+from studyapp.models import Condition, Group, Item, Job, Posting, Study, Version
 from studyapp.models.jobs import DRAFT_REPLACED
 from studyapp.models.sql import insert_rows
 from studyapp.models.turns import write_in_turns
@@ -49,7 +50,8 @@ def _build(run: Run) -> None:
     version = Version(source=source, dataset=dataset, number=0, state=Version.State.CLOSED)
     with storage.new_folder(version.stimuli_folder, job=run.job):
         with dataset_open(dataset) as sources:
-            items = version_fill(run, version, design, sources)
+            items, trained = version_fill(run, version, design, sources)
+        version.model = trained.get(DEFAULT_MODEL)
         with transaction.atomic():
             version.study = hidden_study_create(run.job.owner)
             version.save()
@@ -90,6 +92,9 @@ def _become_draft(version: Version, design: Design, *, owner: User) -> None:
     Condition.objects.bulk_create(
         Condition(version=version, position=position, name=condition.name, advice=condition.advice)
         for position, condition in enumerate(design.conditions)
+    )
+    Group.objects.bulk_create(
+        Group(version=version, position=position, name=group.name) for position, group in enumerate(design.groups)
     )
 
 

@@ -1,10 +1,11 @@
 """Whether the items that people will see include any that each primary comparison counts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ml_core.errors import refuse_problems
 from ml_core.stats.measures import MEASURES
 from ml_core.stats.plan import Primary
+from studyapp.building.block_items import BlockItems
 from studyapp.design.definition import Design
 from studyapp.models import Item
 
@@ -12,25 +13,24 @@ from studyapp.models import Item
 COUNTS_HITS = {"accuracy_covered": True, "accuracy_missed": False}
 
 
-def check_comparable(design: Design, items: Sequence[Item], shared_list: list[int] | None) -> None:
-    if shared_list:
-        ranks = set(shared_list)
-        items = [item for item in items if item.rank in ranks]
-    refuse_problems(
-        "analysis",
-        [
-            f'primary[{number}]: none of the items that "{name}" shows would count towards {primary.metric} on '
-            f"{primary.trials} trials. Change the comparison, or the items."
-            for number, primary in enumerate(design.analysis.primary, start=1)
-            for name in (primary.a, primary.b)
-            if primary.metric not in design.asked_once
-            and not any(_counts(item, primary, name, design) for item in items)
-        ],
-    )
+def check_comparable(design: Design, items: Sequence[Item], blocks: Mapping[str, BlockItems]) -> None:
+    by_rank = {item.rank: item for item in items}
+    measured, problems = design.measured, []
+    for number, primary in enumerate(design.analysis.primary, start=1):
+        if measured.asked_once(primary):
+            continue
+        for name in (primary.a, primary.b):
+            shown = (by_rank[rank] for block in measured.blocks_for(primary, name) for rank in blocks[block.name].ranks)
+            if not any(_counts(item, primary, name) for item in shown):
+                problems.append(
+                    f'primary[{number}]: none of the items that "{name}" shows would count towards {primary.metric} on '
+                    f"{primary.trials} trials. Change the comparison, or the items."
+                )
+    refuse_problems("analysis", problems)
 
 
-def _counts(item: Item, primary: Primary, condition: str, design: Design) -> bool:
-    advice = dict(zip(design.names, item.advice, strict=True))
+def _counts(item: Item, primary: Primary, condition: str) -> bool:
+    advice = item.advice
     deferred = advice[primary.a] is None or advice[primary.b] is None
     in_scope = {
         "all": True,

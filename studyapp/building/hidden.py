@@ -12,6 +12,7 @@ from uuid import uuid4
 from django.contrib.auth.models import User
 from django.db.models import Max, QuerySet
 
+from studyapp.design.stored import protocol_of
 from studyapp.models import Participant, Payment, Posting, Study, Submission, Version
 from studyapp.models.remnants import centres, remnants_erase
 from studyapp.models.sql import items_delete, trials_delete
@@ -44,7 +45,7 @@ def hidden_studies_delete() -> None:
 
 
 def participants_delete(version: Version, ids: Sequence[int], progress: Callable[[float], None] | None = None) -> None:
-    at_once = max(1, min(ROWS_AT_ONCE, TRIALS_AT_ONCE // version.trials_each))
+    at_once = max(1, min(ROWS_AT_ONCE, TRIALS_AT_ONCE // protocol_of(version).all_trials))
     write_in_turns(_participants_delete, ids, at_once=at_once, progress=progress)
 
 

@@ -11,12 +11,14 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
+from ml_core.advice import Evidence
 from ml_core.data.sources import Sources
+from ml_core.data.splits import Splits
 from ml_core.data.stimuli import stimulus
 from ml_core.data.threads import map_images
 from ml_core.progress import Progress, reported
 from studyapp import storage
-from studyapp.building.evidence import Prepared
+from studyapp.building.splitting import example_ids
 from studyapp.design.definition import Design
 from studyapp.models import Item, Version
 
@@ -26,21 +28,24 @@ EXAMPLE_SIDE = 128
 def stimuli_store(
     version: Version, items: list[Item], rows: NDArray[np.intp], sources: Sources, progress: Progress
 ) -> None:
-    """Give each item its stimulus: its text, or the address of a clean copy of its image."""
+    """Give each item its part: its text, or the address of a clean copy of its image."""
     if images := sources.images:
+        kind = "image"
         files = map_images(lambda row: stimulus(images.content(row)), rows)
         stimuli = storage.for_each(_publisher(version), files)
     else:
+        kind = "text"
         stimuli = sources.items.text.iloc[rows]
     for item, shown in zip(items, reported(stimuli, len(items), "Preparing the items", progress), strict=True):
-        item.stimulus = shown
+        item.parts = [{"kind": kind, "value": shown}]
 
 
-def examples_store(version: Version, design: Design, prepared: Prepared, sources: Sources) -> dict[str, str]:
+def examples_store(
+    version: Version, design: Design, evidence: Evidence, splits: Splits, sources: Sources
+) -> dict[str, str]:
     """An example picture for each label, never one that can be a trial."""
     rows: dict[str, int] = {}
-    if design.trials.examples:
-        evidence, splits = prepared.evidence, prepared.splits
+    if any(block.trials.examples for block in design.all_blocks):
         spare = pd.Index(sources.items.id).get_indexer([*evidence.tuning.ids, *evidence.calibration.ids])
         sureness = np.concatenate(
             [
@@ -50,7 +55,7 @@ def examples_store(version: Version, design: Design, prepared: Prepared, sources
         )
         surest_last = np.concatenate([splits.train, spare[np.argsort(sureness, kind="stable")]])
         rows = dict(zip(sources.items.label.iloc[surest_last], surest_last, strict=True))
-    chosen = sources.items[sources.items.id.isin(design.trials.example_items)]
+    chosen = sources.items[sources.items.id.isin(example_ids(design))]
     rows |= dict(zip(chosen.label, chosen.index, strict=True))
     if not (images := sources.images):
         return {}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import tomlkit
 from django.contrib.auth.models import User
-from django.db.models import Count, F, Q
+from django.db.models import Count, Q
 from django.utils import timezone
 
 from ml_core.data.sources import Sources
@@ -39,7 +39,7 @@ class Tally:
 
 def tally(version: Version) -> Tally:
     rows = unaided_answers(version).values_list("trial__item__label")
-    counted = rows.annotate(answers=Count("pk"), right=Count("pk", filter=Q(label=F("trial__item__label"))))
+    counted = rows.annotate(answers=Count("pk"), right=Count("pk", filter=Q(score=1)))
     found = {label: (answers, right / answers) for label, answers, right in counted}
     classes = [(label, *found.get(label, (0, None))) for label in version.build["classes"]]
     possible, total = set(version.items.values_list("label", flat=True).distinct()), sum(n for n, _ in found.values())

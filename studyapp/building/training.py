@@ -3,8 +3,9 @@
 import hashlib
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
@@ -13,58 +14,83 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from numpy.typing import NDArray
 
+from ml_core.data.experts import expert_correctness
 from ml_core.data.outputs import Outputs
 from ml_core.data.sources import Sources
 from ml_core.data.splits import Splits
+from ml_core.model import ModelToTrain, labelled_classes
 from ml_core.training import Recipe, Trained, train_model
 from studyapp import storage
+from studyapp.design.definition import Design
 from studyapp.jobs.running import Run
 from studyapp.models import Job, TrainedModel
 
 CHECKPOINT_UPLOAD_SECONDS = 60
 
 
-@dataclass
+@dataclass(frozen=True)
 class Training:
-    run: Run
+    """All that decides one trained model."""
+
+    recipe: Recipe
+    classes: list[str]
+    expert_correct: NDArray[np.float64] | None
     sources: Sources
     splits: Splits
     seed: int
-    model: TrainedModel | None = None  # once `outputs` has been called
 
-    def outputs(self, recipe: Recipe, classes: list[str], expert_correct: NDArray[np.float64] | None) -> Outputs:
-        """A rebuild that changes only wording or advice finds its model already trained."""
-        inputs = self.sources.items[["_digest", "label"]].assign(expert=expert_correct)
+    @classmethod
+    def of(cls, model: ModelToTrain, sources: Sources, splits: Splits, seed: int) -> Self:
+        classes = labelled_classes(sources)
+        expert = expert_correctness(model.expert, sources, classes, seed) if model.expert else None
+        return cls(model.recipe, classes, expert, sources, splits, seed)
+
+    @cached_property
+    def digest(self) -> str:
+        """A rebuild that changes only wording or advice has the same, and finds its model already trained."""
+        inputs = self.sources.items[["_digest", "label"]].assign(expert=self.expert_correct)
         tables = [inputs.iloc[rows].to_csv(index=False) for rows in (self.splits.train, self.splits.held_out)]
-        digest = hashlib.sha256(repr([recipe.model_dump_json(), self.seed, classes, *tables]).encode()).hexdigest()
-        with self.run.workdir(digest) as workdir:
-            self.model = TrainedModel.objects.filter(digest=digest).first() or self._train(
-                recipe, classes, expert_correct, workdir
-            )
-        self.run.curves = self.model.history
-        with self.model.outputs.open() as file, np.load(file) as saved:
-            return Outputs(classes, **saved)
+        described = repr([self.recipe.model_dump_json(), self.seed, self.classes, *tables])
+        return hashlib.sha256(described.encode()).hexdigest()
 
-    def _train(
-        self, recipe: Recipe, classes: list[str], expert_correct: NDArray[np.float64] | None, workdir: Path
-    ) -> TrainedModel:
-        checkpoints = _Checkpoints(self.run, workdir)
+    def stored(self) -> TrainedModel | None:
+        return TrainedModel.objects.filter(digest=self.digest).first()
+
+    def train(self, run: Run, workdir: Path) -> TrainedModel:
+        checkpoints = _Checkpoints(run, workdir)
         checkpoints.fetch()
         trained = train_model(
-            recipe,
+            self.recipe,
             self.sources,
-            classes=classes,
+            classes=self.classes,
             train_rows=self.splits.train,
             predict_rows=self.splits.held_out,
             validation_rows=self.splits.tuning,
-            expert_correct=expert_correct,
+            expert_correct=self.expert_correct,
             seed=self.seed,
             workdir=workdir,
             cache=settings.CACHE_FOLDER,
-            progress=self.run.progress,
+            progress=run.progress,
             on_epoch=checkpoints.on_epoch,
         )
-        return _store(trained, workdir, self.run.job)
+        return _store(trained, workdir, run.job)
+
+
+def models_trained(run: Run, design: Design, sources: Sources, splits: Splits) -> dict[str, TrainedModel]:
+    trained = {}
+    for name, model in design.all_models.items():
+        if isinstance(model, ModelToTrain):
+            training = Training.of(model, sources, splits, design.seed)
+            with run.workdir(training.digest) as workdir:
+                trained[name] = training.stored() or training.train(run, workdir)
+            run.curves = trained[name].history
+    return trained
+
+
+def stored_outputs(model: TrainedModel | None, classes: list[str]) -> Outputs:
+    assert model is not None
+    with model.outputs.open() as file, np.load(file) as saved:
+        return Outputs(classes, **saved)
 
 
 def _store(trained: Trained, workdir: Path, job: Job) -> TrainedModel:

@@ -4,7 +4,7 @@ They stay in the database alone. A job that needs them as a file gets one in its
 deletion reaches every data set that is based on them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,9 @@ from django.db.models import Q, QuerySet
 from ml_core.data.sources import Sources
 from ml_core.errors import InputError
 from studyapp import storage
-from studyapp.design.conditions import ConditionDesign
 from studyapp.design.definition import Design
-from studyapp.models import Answer, Condition, Dataset, Participant, Trial, Version
+from studyapp.design.stored import protocol_of
+from studyapp.models import Answer, Dataset, Participant, Trial, Version
 
 ANSWERS_FILE = "unaided-answers.csv"
 NO_ANSWERS = "id,label\n"
@@ -36,19 +36,14 @@ def unaided_answers(version: Version) -> QuerySet[Answer]:
 
     Not those where advice was on request and was not asked for, since people choose which items those are.
     """
-    design, stored = Design.model_validate(version.design), list(version.conditions.all())
-
-    def where(applies: Callable[[ConditionDesign], bool]) -> list[Condition]:
-        return [row for row in stored if applies(design.conditions[row.position])]
-
-    no_advice = where(lambda condition: not condition.shows_labels)
-    answer_first = where(lambda condition: condition.timing == "after-answer")
-    deferring = where(lambda condition: condition.defers and condition.timing == "at-once")
+    conditions = protocol_of(version).conditions
+    no_advice = [condition.name for condition in conditions if condition.unaided]
+    at_once = [condition.name for condition in conditions if condition.timing == "at-once"]
     return Answer.objects.filter(
         Q(stage=Answer.Stage.INITIAL)
-        | Q(trial__participant__condition__in=no_advice)
-        | Q(trial__participant__condition__in=deferring, trial__deferred=True),
-        trial__participant__condition__in=[*no_advice, *answer_first, *deferring],  # so the others are never read
+        | Q(trial__condition__in=no_advice)
+        | Q(trial__condition__in=at_once, trial__deferred=True),
+        trial__participant__version=version,
         trial__participant__kind=Participant.Kind.PERSON,
         trial__participant__status=Participant.Status.FINISHED,
         trial__participant__exclusion_reason="",
@@ -61,7 +56,7 @@ def expert_answers(dataset: Dataset) -> pd.DataFrame:
     rows = []
     if version := dataset.answers_of:
         answers = unaided_answers(version).filter(trial__participant__finished_at__lte=dataset.answers_until)
-        rows = list(answers.order_by("pk").values_list("trial__item__name", "label"))
+        rows = list(answers.order_by("pk").values_list("trial__item__name", "value"))
     return pd.DataFrame(rows, columns=["id", "label"])
 
 

@@ -26,9 +26,9 @@ def test_top1_advice_is_the_likeliest_class_in_the_researchers_own_table(build, 
     likeliest = pd.read_csv(data / "probabilities.csv", index_col="id").idxmax(axis=1)
     advice = advice_by_item(version)
     assert version.build["splits"] == {"train": 0, "tuning": 60, "calibration": 120, "study": 120}
-    assert all(top1 == [likeliest[name]] and none == [] for name, (top1, _, none) in advice.items())
-    assert {labels is None or len(labels) > 0 for _, labels, _ in advice.values()} == {True}
-    assert any(labels is None for _, labels, _ in advice.values())
+    assert all(given["top1"] == [likeliest[name]] and given["none"] == [] for name, given in advice.items())
+    assert all(given["d-raps"] != [] for given in advice.values())
+    assert any(given["d-raps"] is None for given in advice.values())
 
 
 def test_the_seed_decides_everything_and_neither_the_name_nor_the_order_of_rows_does(build, data):
@@ -76,19 +76,19 @@ def test_a_failed_rebuild_keeps_the_draft(build, client):
     with pytest.raises(InputError, match="too few items"):
         build(conditions={"strict": 'advice = "raps"\nalpha = 0.001'})
     assert Version.objects.get() == draft
-    assert client.get(draft.items.first().stimulus).status_code == 200
+    assert client.get(draft.items.first().parts[0]["value"]).status_code == 200
 
 
 def test_a_draft_gives_way_to_a_rebuild_with_its_files(build, setwise, client):
     draft = build()
-    old_image = draft.items.first().stimulus
+    old_image = draft.items.first().parts[0]["value"]
     setwise("simulate", "zoo", "--participants", 4)
     assert build(conditions=["none"]).number == 1
     assert (Version.objects.count(), Dataset.objects.count()) == (1, 1)
     assert client.get(old_image).status_code == 404
 
 
-def test_a_launched_version_is_frozen_and_its_successor_counts_afresh(launch, build, setwise, data):
+def test_a_launched_version_is_frozen_and_the_next_counts_afresh(launch, build, setwise, data):
     first = launch()
     midway = Person(arrival={"pid": "p"})
     second = build(trials="count = 2\npractice = 0")
@@ -103,7 +103,7 @@ def test_a_launched_version_is_frozen_and_its_successor_counts_afresh(launch, bu
     assert len(Person().trials) == 2
     assert midway.complete()["code"]
     assert Person(arrival={"pid": "p"}).row == midway.row
-    assert [sum(c.finished for c in version.conditions.all()) for version in (first, second)] == [1, 0]
+    assert [sum(group.finished for group in version.groups.all()) for version in (first, second)] == [1, 0]
 
 
 def test_conditions_that_barely_differ_need_a_confirmation(build, setwise):
@@ -121,9 +121,9 @@ def test_a_stimulus_gives_no_label_away(build, data, client):
         notes.add_text("label", f"secret-{label}")
         Image.open(data / f"images/{row}.png").copy().save(data / f"images/{row}.png", pnginfo=notes)
     item = build().items.first()
-    served = client.get(item.stimulus).content
+    served = client.get(item.parts[0]["value"]).content
     assert b"secret" not in served
-    assert item.name not in item.stimulus
+    assert item.name not in item.parts[0]["value"]
     original = Image.open(data / f"images/{item.name.removeprefix('item')}.png")
     assert np.array_equal(Image.open(io.BytesIO(served)), original)
 
@@ -157,8 +157,8 @@ def test_real_outputs_on_100_classes_keep_their_promise(setwise, cifar100):
     assert "the labels conflict (2)" in setwise("build", cifar100 / "study.toml")
 
     items = list(Version.objects.get().items.all())
-    for position, expected in enumerate([0.693, 0.9, 0.9, 0.905]):
-        hits = [item.label in item.advice[position] for item in items if item.advice[position] is not None]
+    for name, expected in zip(conditions, [0.693, 0.9, 0.9, 0.905], strict=True):
+        hits = [item.label in item.advice[name] for item in items if item.advice[name] is not None]
         assert np.mean(hits) == pytest.approx(expected, abs=0.022)
 
 

@@ -74,15 +74,6 @@ def test_where_no_alpha_helps_the_suggestion_says_so(evidence):
 
 
 @pytest.mark.parametrize(
-    ("kind", "key", "valid"), [("lac", "timing", True), ("lac", "order", True), ("top1", "order", False)]
-)
-def test_the_same_advice_put_in_two_ways_is_a_contrast_if_people_can_see_it(kind, key, valid, evidence):
-    conditions = {"a": condition(kind), "b": condition(kind)}
-    result = diagnose(conditions, advise(conditions, evidence), evidence, {"a": {key: 1}, "b": {key: 2}})
-    assert ("suggestion" not in result["pairs"][0]) == valid
-
-
-@pytest.mark.parametrize(
     ("keys", "spread", "concern"),
     [
         ({"mu": 0.02}, 2, "too weakly"),

@@ -1,0 +1,127 @@
+"""The items that each block shows: any list that everyone shares, and how often the advice on them is right."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml_core.advice import Advice, Cases
+from ml_core.data.splits import unit_numbers
+from ml_core.errors import InputError
+from ml_core.item_lists import Candidates, Ranks, Seen
+from ml_core.seeds import stream
+from studyapp.building.supply import listed_ids
+from studyapp.design.blocks import Block
+from studyapp.design.definition import Design
+from studyapp.design.trials import PUBLISHED_DEFERRED_SHARE
+
+ITEMS_TO_ESTIMATE_SHARES = 20_000
+
+
+@dataclass(frozen=True)
+class BlockItems:
+    ranks: Sequence[int]  # of the items that can be trials which count
+    shared_list: list[int] | None  # `count` ranks for each of a person's conditions, one share after another
+    coverage: dict[str, float | None]  # by condition; None if it shows no labels there
+
+
+def block_items(design: Design, study: Cases, ranks: Ranks, advice: Mapping[str, Advice]) -> dict[str, BlockItems]:
+    """`ranks` are those of the `study` cases, in their order."""
+    table = study.columns.set_axis(ranks).sort_index()
+    candidates = {block.name: Candidates.of(table, block.trials.balance, block.where) for block in design.all_blocks}
+    lists = _SharedLists(design, study, ranks, advice, unit_numbers(table, design.data.unit))
+    found = {}
+    for block in design.all_blocks:
+        offered = candidates[block.name]
+        shared = lists.of(block, offered)
+        if shared and block.trials.hand_picked:
+            weights = np.isin(ranks, shared).astype(float)
+        else:
+            weights = _chances(offered, block.trials.count, len(ranks), design.seed)[ranks]
+        coverage = {
+            name: None if name in design.unaided else _coverage(advice[name], study, weights)
+            for name in block.conditions
+        }
+        found[block.name] = BlockItems(shared or offered.ranks.tolist(), shared, coverage)
+    return found
+
+
+def _coverage(advice: Advice, study: Cases, weights: NDArray[np.float64]) -> float | None:
+    """Among the items that are not deferred."""
+    weights = np.where(advice.deferred, 0, weights)
+    hits = advice.sets[np.arange(len(study)), study.labels]
+    return float(np.average(hits, weights=weights)) if weights.any() else None
+
+
+def _chances(candidates: Candidates, count: int, pool_size: int, seed: int) -> NDArray[np.float64]:
+    """By rank, in proportion to an item's chance of being in a list."""
+    cells = candidates.cells
+    shares = np.ones(len(cells))
+    combinations = np.prod([len(np.unique(column)) for column in candidates.values.T])
+    if len(cells) < combinations:  # equal shares of each column are then unequal shares of the cells
+        rng = stream(seed, "shares of cells")
+        drawn = [candidates.draw(count, Seen(), rng) for _ in range(ITEMS_TO_ESTIMATE_SHARES // count)]
+        times = np.bincount(np.ravel(drawn), minlength=pool_size)
+        shares = np.array([times[cell].sum() for cell in cells])
+    chances = np.zeros(pool_size)
+    for cell, share in zip(cells, shares, strict=True):
+        chances[cell] = share * len(candidates.ranks) / len(cell)
+    return chances
+
+
+class _SharedLists:
+    """Draws the blocks' lists in turn. A drawn list shares no unit with any other list."""
+
+    def __init__(self, design: Design, study: Cases, ranks: Ranks, advice: Mapping[str, Advice], units: Ranks) -> None:
+        self._design, self._study, self._ranks, self._advice, self._units = design, study, ranks, advice, units
+        self._rank_of = dict(zip(study.ids, ranks.tolist(), strict=True))
+        self._taken = [self._rank_of[id_] for block in design.all_blocks for id_ in listed_ids(block)]
+        self._rng = stream(design.seed, "shared list")
+
+    def of(self, block: Block, candidates: Candidates) -> list[int] | None:
+        if block.trials.items == "random":
+            return None
+        if listed := listed_ids(block):
+            return [self._rank_of[id_] for id_ in listed]
+        seen = Seen(self._units)
+        seen.add_all(self._taken)
+        if block.trials.items == "common":
+            shares = [candidates.draw(block.trials.count, seen, self._rng) for _ in range(block.most_conditions)]
+            drawn = [rank for share in shares for rank in share]
+        else:
+            drawn = self._published(block, candidates, seen)
+        self._taken += drawn
+        return drawn
+
+    def _published(self, block: Block, candidates: Candidates, seen: Seen) -> list[int]:
+        """As in the original D-RAPS study. It favours D-RAPS by construction."""
+        usable = np.isin(self._ranks, candidates.ranks)
+        for at in stream(self._design.seed, "one of each unit").permutation(len(usable)):
+            usable[at] = usable[at] and seen.add(int(self._ranks[at]))
+        raps, d_raps = (self._advice_of_kind(kind, block) for kind in ("raps", "d-raps"))
+        truth = np.arange(len(self._study)), self._study.labels
+        smaller = d_raps.sets.sum(axis=1) < raps.sets.sum(axis=1)
+        deferred = round(PUBLISHED_DEFERRED_SHARE * block.trials.count)
+        groups = {
+            "where both sets hold the truth and D-RAPS's is smaller": (
+                usable & raps.sets[truth] & d_raps.sets[truth] & smaller,
+                block.trials.count - deferred,
+            ),
+            "that D-RAPS defers and RAPS misses": (usable & d_raps.deferred & ~raps.sets[truth], deferred),
+        }
+        drawn = []
+        for kind, (eligible, wanted) in groups.items():
+            if eligible.sum() < wanted:
+                raise InputError(
+                    f'trials.items: "published-d-raps" needs {wanted} items {kind}, and there are {eligible.sum()}. '
+                    'Add items, or use "random".'
+                )
+            drawn += self._rng.choice(self._ranks[eligible], wanted, replace=False).tolist()
+        return drawn
+
+    def _advice_of_kind(self, kind: str, block: Block) -> Advice:
+        """Of the block's own condition, if it has one of that kind."""
+        names = [condition.name for condition in self._design.conditions if condition.advice == kind]
+        own = [name for name in names if name in block.conditions]
+        return self._advice[(own or names)[0]]

@@ -1,0 +1,43 @@
+"""Which pairs of conditions a build compares, and which of those stand or fall by a difference in their advice."""
+
+from collections.abc import Mapping
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from ml_core.advice import Advice
+from ml_core.advice.contrast import MIN_DIFFERENCE
+from studyapp.design.conditions import ConditionDesign
+from studyapp.design.definition import Design
+
+MOST_IN_ALL_PAIRS, MOST_IF_INTERLEAVED = 50, 12
+
+
+def pairs_to_diagnose(design: Design, advice: Mapping[str, Advice]) -> dict[tuple[str, str], bool]:
+    """Each pair, and whether nothing but the advice sets its two conditions apart."""
+    conditions = {condition.name: condition for condition in design.conditions}
+    interleaved = [set(block.conditions) for block in design.all_blocks if block.interleave]
+    if len(conditions) <= (MOST_IF_INTERLEAVED if interleaved else MOST_IN_ALL_PAIRS):
+        pairs = list(combinations(conditions, 2))
+    else:
+        declared = [sorted((primary.a, primary.b), key=design.names.index) for primary in design.analysis.primary]
+        pairs = [*pairwise(conditions), *((a, b) for a, b in declared)]
+
+    def only_advice_differs(a: str, b: str) -> bool:
+        if any({a, b} <= names for names in interleaved):  # neighbouring steps of a dose are meant to be alike
+            return False
+        return not _put_differently(design, conditions[a], conditions[b], advice[a])
+
+    return {(a, b): only_advice_differs(a, b) for a, b in pairs}
+
+
+def _put_differently(design: Design, a: ConditionDesign, b: ConditionDesign, advice: Advice) -> bool:
+    """A difference in model, wording or presentation is a contrast of its own, which another alpha would confound."""
+    if a.model != b.model:
+        return True
+    if a.wording != b.wording and design.wording.amended(a.wording) != design.wording.amended(b.wording):
+        return True
+    keys = {key for key, value in a.presentation.items() if value != b.presentation[key]}
+    if keys == {"order"}:  # one label has no order
+        return bool(np.mean(advice.sets.sum(axis=1) > 1) >= MIN_DIFFERENCE)
+    return bool(keys)

@@ -1,0 +1,79 @@
+"""From a study's files to each model's outputs on its tuning, calibration and study items."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ml_core.advice import Cases, Evidence
+from ml_core.data.sources import Sources
+from ml_core.data.splits import Splits, unit_numbers
+from ml_core.errors import InputError
+from ml_core.model import ModelToTrain, held_out_cases, labelled_classes
+from ml_core.seeds import stream
+from studyapp.building.training import models_trained, stored_outputs
+from studyapp.design.conditions import DEFAULT_MODEL
+from studyapp.design.definition import Design
+from studyapp.jobs.running import Run
+from studyapp.models import TrainedModel
+
+
+def outputs_read(
+    run: Run, design: Design, sources: Sources, splits: Splits
+) -> tuple[dict[str, Evidence], dict[str, TrainedModel]]:
+    """By name, every model's outputs with the classes in the order of [model]'s, and the models that were trained."""
+    run.progress("Reading the data", 0)
+    outputs, classes = {}, {}
+    for name, model in design.all_models.items():  # a fault in a file shows before any time goes into training
+        if isinstance(model, ModelToTrain):
+            classes[name] = labelled_classes(sources)
+        else:
+            outputs[name] = _outputs_of(name, None, design, sources, splits)
+            classes[name] = list(outputs[name].classes)
+    _check_same_classes(classes)
+    trained = models_trained(run, design, sources, splits)
+    for name, stored in trained.items():
+        outputs[name] = _outputs_of(name, stored, design, sources, splits)
+    return {name: outputs[name].in_order(classes[DEFAULT_MODEL]) for name in design.all_models}, trained
+
+
+def _outputs_of(name: str, trained: TrainedModel | None, design: Design, sources: Sources, splits: Splits) -> Evidence:
+    classes, cases, answers = held_out_cases(
+        design.all_models[name],
+        sources,
+        splits,
+        seed=design.seed,
+        train=lambda _recipe, classes, _expert: stored_outputs(trained, classes),
+    )
+    tuning, calibration, study = (
+        cases.only(np.isin(splits.held_out, rows)) for rows in (splits.tuning, splits.calibration, splits.study)
+    )
+    if design.data.unit:
+        calibration = _one_of_each_unit(calibration, design, sources)
+    return Evidence(classes, tuning, calibration, study, design.seed, sources.file, answers, design.data.unit)
+
+
+def _check_same_classes(classes: Mapping[str, list[str]]) -> None:
+    """People choose among the same labels in every condition."""
+    wanted = set(classes[DEFAULT_MODEL])
+    for name, own in classes.items():
+        differences = []
+        if lacking := sorted(wanted - set(own)):
+            differences.append(f"lacks {', '.join(lacking[:10])}")
+        if extra := sorted(set(own) - wanted):
+            differences.append(f"also has {', '.join(extra[:10])}")
+        if differences:
+            raise InputError(
+                f"models.{name}: all models need the same classes. [model] has {len(wanted):,}, and this one "
+                f"{' and '.join(differences)}. An imported model's classes are its columns, and a trained model's are "
+                "the items' labels."
+            )
+
+
+def _one_of_each_unit(cases: Cases, design: Design, sources: Sources) -> Cases:
+    """The guarantees need independent cases, and the items of one unit are not."""
+    order = stream(design.seed, "one of each unit").permutation(len(cases))
+    _, firsts = np.unique(unit_numbers(cases.columns, design.data.unit)[order], return_index=True)
+    chosen = np.isin(np.arange(len(cases)), order[firsts])
+    what = f"calibration items not used, since another with the same {design.data.unit} is"
+    sources.account.count(design.data.items, what, np.array(cases.ids)[~chosen].tolist())
+    return cases.only(chosen)
