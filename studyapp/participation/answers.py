@@ -99,6 +99,3 @@ def _responses(answer: GivenAnswer, block: Block, *, is_check: bool) -> str | No
     except InputError as error:
         raise Refused("invalid", f"Trial {answer.number}: {error}") from None
     return json.dumps(responses) if responses else None
-
-
-ANSWER_COLUMNS = ratings_asked = None  # until the pilot has moved to sql.NewAnswer
