@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from studyapp.models import Answer, Condition, Trial
+from studyapp.models import Answer, Group, Trial
 from tests.studies import Person, post
 
 
@@ -14,7 +14,7 @@ def test_the_first_answer_stands_and_a_resend_is_harmless(launch):
     person = Person()
     assert person.answer(2, label="cat", confidence=3, ms=812.4).json() == {"saved": [2]}
     assert person.answer(2, label="dog", confidence=9).json() == {"saved": [2]}
-    assert list(Answer.objects.values_list("label", "confidence", "utility", "ms")) == [("cat", 3, 6, 812)]
+    assert list(Answer.objects.values_list("value", "confidence", "utility", "ms")) == [("cat", 3, 6, 812)]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,10 @@ def test_nothing_is_asked_about_advice_that_was_not_shown(launch):
     people = [Person(), Person()]
     for person in people:
         person.complete()
-    assert {person.row.condition.name: person.row.survey for person in people} == {"none": {}, "d-raps": {"trust": 7}}
+    assert {person.row.group.name: person.row.responses.get("2", {}) for person in people} == {
+        "none": {},
+        "d-raps": {"trust": 7},
+    }
     assert Trial.objects.filter(deferred=True).exists()
     assert all((answer.utility is None) == (answer.trial.advice == []) for answer in Answer.objects.all())
 
@@ -84,7 +87,7 @@ def test_ratings_can_wait_until_the_end(launch):
     person = Person().answer_all(confidence=None, utility=None)
     assert person.finish().status_code == 400
     assert person.finish(confidence=3, utility=4).status_code == 200
-    assert person.row.survey == {"confidence": 3, "utility": 4, "trust": 7}
+    assert person.row.responses.get("2", {}) == {"confidence": 3, "utility": 4, "trust": 7}
 
 
 def test_advice_after_a_first_answer_is_held_back_until_that_is_stored(launch):
@@ -96,12 +99,13 @@ def test_advice_after_a_first_answer_is_held_back_until_that_is_stored(launch):
     assert person.answer(1, stage="initial", label="bee").json() == {"saved": [1]}
 
     stored = person.row.trials.get(number=1)
-    assert person.post("advice", {"number": 1}).json() == {"advice": stored.advice, "deferred": stored.deferred}
+    released = person.post("advice", {"number": 1}).json()
+    assert (released["advice"], released["deferred"]) == (stored.advice, stored.deferred)
     again, by_id = Person(resume="secret", arrival={"pid": "p"}), Person(arrival={"pid": "p"})
     assert (again.state["answered_first"], again.state["first_answers"]) == ([1], {"1": "bee"})
     assert (by_id.state["answered_first"], by_id.state["first_answers"]) == ([1], {})
     assert "feedback" in person.answer(1, label="fox").json()
-    assert dict(Answer.objects.values_list("stage", "label")) == {"initial": "bee", "final": "fox"}
+    assert dict(Answer.objects.values_list("stage", "value")) == {"initial": "bee", "final": "fox"}
 
 
 def test_advice_on_request_is_recorded_and_cannot_follow_the_answer(launch):
@@ -135,7 +139,7 @@ class TestFinishing:
         launch(conditions=["raps"])
         person = Person()
         assert person.complete() == person.finish(trust=1).json()
-        assert (person.row.survey, Condition.objects.get().finished) == ({"trust": 7}, 1)
+        assert (person.row.responses.get("2", {}), Group.objects.get().finished) == ({"trust": 7}, 1)
         assert person.answer(1).json()["error"] == "finished"
 
     @pytest.mark.parametrize(
@@ -147,7 +151,7 @@ class TestFinishing:
         person = Person().answer_all()
         assert person.finish(**{"age": "old"} | wrong).status_code == 400
         assert person.finish(age="old", notes="a\0b\ud83d", stray=1).status_code == 200
-        assert person.row.survey == {"trust": 7, "age": "old", "notes": "ab?"}
+        assert person.row.responses.get("2", {}) == {"trust": 7, "age": "old", "notes": "ab?"}
 
     def test_careless_work_is_flagged_and_still_gets_its_code(self, launch):
         launch(trials="count = 12\nattention_checks = 2")
@@ -200,7 +204,7 @@ def test_withdrawal_erases_the_answers_and_keeps_the_record(launch):
     code = person.complete()["code"]
     other.answer(1)
     assert person.post("withdraw", {}).status_code == 200
-    assert (person.row.status, person.row.survey, person.row.code) == ("withdrawn", {}, code)
+    assert (person.row.status, person.row.responses.get("2", {}), person.row.code) == ("withdrawn", {}, code)
     assert Answer.objects.get().trial.participant == other.row
     assert person.answer(1).json()["error"] == "withdrawn"
     assert Person(resume="secret").state["ending"] == {"code": code}

@@ -60,7 +60,7 @@ def test_a_rebuild_during_the_backup_does_not_leave_it_without_files(build, setw
     shutil.rmtree(settings.MEDIA_ROOT)
     setwise("restore", tmp_path / "backup.zip", "--overwrite")
     assert Version.objects.get().key == rebuilds[0].key
-    assert all(client.get(item.stimulus).status_code == 200 for item in rebuilds[0].items.all())
+    assert all(client.get(item.parts[0]["value"]).status_code == 200 for item in rebuilds[0].items.all())
 
 
 def test_a_damaged_backup_or_a_running_server_changes_nothing(build, setwise, tmp_path):
@@ -97,7 +97,7 @@ def test_a_backup_is_refused_when_any_stored_file_is_missing(launch, setwise, tm
     version = launch()
     job_submit("export", owner=researcher(), version=version, arguments={"simulated": False})
     work()
-    image = settings.MEDIA_ROOT / version.items.last().stimulus.lstrip("/")
+    image = settings.MEDIA_ROOT / version.items.last().parts[0]["value"].lstrip("/")
     others = [path for path in settings.MEDIA_ROOT.rglob("*.*") if path.parent != image.parent]
     assert {"images.bin", "probabilities.csv", "trials.csv"} <= {path.name for path in others}
     for path in [image, *others]:

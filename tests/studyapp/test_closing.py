@@ -97,7 +97,7 @@ def test_a_final_version_opens_again_only_on_purpose_and_says_so(launch, setwise
     with pytest.raises(InputError, match="version 1 is final"):
         setwise("launch", "zoo")
     assert person.answer(1).json()["error"] == "ended"
-    ticket = preview_url(version.conditions.first()).split("preview=")[1].replace("%3A", ":")
+    ticket = preview_url(version.groups.first()).split("preview=")[1].replace("%3A", ":")
     assert Person(arrival={"preview": ticket}).complete()["code"]
 
     setwise("launch", "zoo", "--yes")

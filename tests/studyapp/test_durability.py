@@ -56,7 +56,7 @@ def test_no_acknowledged_answer_is_lost_or_changed_when_the_server_is_killed_und
         finally:
             server.kill()
 
-    stored = Answer.objects.values_list("trial__participant__person", "trial__number", "label")
+    stored = Answer.objects.values_list("trial__participant__person", "trial__number", "value")
     assert sorted(stored) == sorted((*key, label) for key, label in acknowledged.items())
     assert set(Participant.objects.values_list("status", flat=True)) == {"finished"}
 

@@ -25,7 +25,7 @@ def at_once(action, count):
 
 
 def conditions_of_people():
-    return Counter(Participant.objects.filter(kind="person").values_list("condition__name", flat=True))
+    return Counter(Participant.objects.filter(kind="person").values_list("group__name", flat=True))
 
 
 def test_nothing_is_recorded_without_consent(launch, client):
@@ -63,7 +63,7 @@ def test_the_order_of_conditions_is_random_and_follows_the_seed(launch):
     orders = []
     for name in ("one", "two"):
         launch(name=name)
-        orders.append([Person(name).row.condition.name for _ in range(20)])
+        orders.append([Person(name).row.group.name for _ in range(20)])
     assert orders[0] == orders[1]
     assert {tuple(orders[0][at : at + 2]) for at in range(0, 20, 2)} == {("top1", "raps"), ("raps", "top1")}
 
@@ -82,7 +82,7 @@ def test_an_idle_place_is_refilled_and_its_late_holder_can_still_finish(launch, 
     assert client.get("/s/zoo/?pid=p1").context["page"]["turned_away"] is None
     idle.answer(2)  # the first trial that counts
     Participant.objects.filter(pk=idle.row.pk).update(last_seen_at=timezone.now() - timedelta(hours=1))
-    assert Person().row.condition == idle.row.condition
+    assert Person().row.group == idle.row.group
     assert idle.complete()["code"]
     assert Participant.objects.count() == 5
 
@@ -98,10 +98,10 @@ def test_a_finisher_holds_their_place_for_good(launch):
 def test_previews_pilots_and_the_sandbox_take_no_place(launch, setwise):
     version = launch(more=SMALL)
     setwise("simulate", "zoo", "--participants", 10)
-    ticket = preview_url(version.conditions.get(name="raps")).split("preview=")[1].replace("%3A", ":")
+    ticket = preview_url(version.groups.get(name="raps")).split("preview=")[1].replace("%3A", ":")
     preview = Person(arrival={"preview": ticket})
     assert preview.complete()["code"].startswith("PREVIEW")
-    assert preview.row.condition.name == "raps"
+    assert preview.row.group.name == "raps"
     Person(arrival=MTURK | {"turkSubmitTo": "https://workersandbox.mturk.com"}).complete()
     assert [try_enrol().status_code for _ in range(5)] == [200, 200, 200, 200, 409]
     assert try_enrol(arrival={"preview": ticket + "x"}).status_code == 400

@@ -40,7 +40,7 @@ def flags(person, *, ms=3000, label=None, repeated=False, seconds=3600):
 
 def flags_by_condition(conditions, **behaviour):
     people = [Person() for _ in conditions]
-    return {person.row.condition.name: flags(person, **behaviour) for person in people}
+    return {person.row.group.name: flags(person, **behaviour) for person in people}
 
 
 @pytest.mark.parametrize(("ratings", "fastest"), [("trial", 1000), ("end", 500)])
@@ -69,5 +69,5 @@ def test_one_label_throughout_is_flagged_in_no_condition_if_one_cannot_give_it(l
 
 def test_following_a_model_that_always_says_one_label_is_not_careless(launch):
     launch(conditions=["top1"], trials=TRIALS)
-    Item.objects.update(model_label="cat", advice=[["cat"]])
+    Item.objects.update(model_labels={"default": "cat"}, advice=[["cat"]])
     assert flags(Person(), label="cat") == []

@@ -23,7 +23,7 @@ def test_what_was_withdrawn_is_in_no_file_of_the_home_folder(launch):
     launch(more='[[survey]]\nname = "about"\nquestion = "About you?"\nkind = "text"')
     person = Person(resume="secret")
     person.complete(about="a private matter")
-    assert person.row.survey["about"] == "a private matter"
+    assert person.row.responses["2"]["about"] == "a private matter"
     person.post("withdraw", {})
     # By another process, because closing a file here would drop SQLite's locks on it.
     assert subprocess.run(["grep", "-r", "a private matter", settings.HOME]).returncode == 1

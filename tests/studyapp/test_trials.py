@@ -5,6 +5,11 @@ import pytest
 from ml_core.errors import InputError
 from tests.studies import Person, write_data
 
+TOLD_OF_A_TRIAL = {
+    *("number", "step", "practice", "parts", "stimulus", "advice", "advice_parts", "deferred", "advised", "feedback"),
+    *("timing", "answer_from", "asks", "wording"),
+}
+
 
 def main_items(person):
     return list(person.row.trials.filter(role="main").order_by("number").values_list("item__name", flat=True))
@@ -42,11 +47,11 @@ def test_the_published_selection_has_its_two_kinds_of_item(launch, tmp_path):
     folder = write_data(tmp_path, count=3000, text=True)
     version = launch(folder=folder, conditions=["raps", "d-raps"], trials='items = "published-d-raps"')
     items = version.items.filter(name__in=main_items(Person()))
-    deferred = [item for item in items if item.advice[1] is None]
+    deferred = [item for item in items if item.advice["d-raps"] is None]
     assert (len(items), len(deferred)) == (15, 3)
-    assert all(item.label not in item.advice[0] for item in deferred)
+    assert all(item.label not in item.advice["raps"] for item in deferred)
     for item in set(items) - set(deferred):
-        raps, d_raps = item.advice
+        raps, d_raps = item.advice["raps"], item.advice["d-raps"]
         assert item.label in set(raps) & set(d_raps)
         assert len(d_raps) < len(raps)
 
@@ -56,10 +61,7 @@ def test_the_browser_learns_neither_the_truth_nor_the_condition(launch, client):
     person = Person()
     assert "treatment-x" not in person.response.text + client.get("/s/zoo/").text
     assert "item" not in str(person.trials)
-    assert all(
-        trial.keys() == {"number", "practice", "stimulus", "advice", "deferred", "advised", "feedback"}
-        for trial in person.trials
-    )
+    assert all(trial.keys() == TOLD_OF_A_TRIAL for trial in person.trials)
     assert all(trial["advice"] == sorted(trial["advice"]) != [] for trial in person.trials)
 
 
@@ -72,9 +74,7 @@ def test_advice_can_be_ranked_and_carry_the_models_confidence(launch):
 
 def test_advised_conditions_share_their_instructions_but_for_the_hit_rate(launch):
     version = launch(conditions=["top1", "raps", "d-raps", "none"])
-    read = {
-        person.row.condition.name: person.state["protocol"]["instructions"] for person in [Person() for _ in range(4)]
-    }
+    read = {person.row.group.name: person.state["protocol"]["instructions"] for person in [Person() for _ in range(4)]}
     assert "AI" not in read.pop("none")
     found = version.build["diagnostics"]["conditions"]
     assert len({text.replace(f"{round(100 * found[name]['coverage'])}%", "") for name, text in read.items()}) == 1
