@@ -17,6 +17,7 @@ from studyapp.building.submission import check_may_build
 from studyapp.building.unaided import check_answers_remain
 from studyapp.design.conditions import DEFAULT_MODEL
 from studyapp.design.definition import Design
+from studyapp.jobs.arguments import BuildArguments
 from studyapp.jobs.leftovers import files_sweep
 from studyapp.jobs.queueing import outputs_discard
 from studyapp.jobs.running import Interrupted, Run
@@ -42,7 +43,7 @@ def build_job(run: Run) -> None:
 
 
 def _build(run: Run) -> None:
-    source, dataset = run.job.arguments["source"], run.job.dataset
+    source, dataset = BuildArguments.of(run.job).source, run.job.dataset
     assert dataset is not None
     design = Design.from_toml(source, "The study file")
     check_answers_remain(dataset, design)

@@ -76,7 +76,7 @@ def _input_notes(design: Design, sources: Sources) -> list[str]:
     """What was left unused of the researcher's rows, columns and files, and why."""
     unnamed = sorted(set(sources.file_names) - set(design.files()))
     sources.account.count("Files passed over", "uploaded, but not named by the study", unnamed)
-    return list(dict.fromkeys(sources.notes))
+    return sources.notes
 
 
 def _concerns(design: Design, outputs: Mapping[str, Evidence], sources: Sources) -> list[str]:

@@ -15,6 +15,7 @@ from ml_core.experiments import Experiment, Workbench, parse_experiment
 from ml_core.options import parse_toml, read_text
 from ml_core.progress import Progress
 from studyapp.building.datasets import dataset_open, dataset_store
+from studyapp.jobs.arguments import ExperimentArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.jobs.running import Run
 from studyapp.models import Dataset, Job, Worker
@@ -36,23 +37,23 @@ def experiment_submit(path: Path, *, owner: User, progress: Progress) -> tuple[E
         key = hashlib.sha256(json.dumps([experiment.model_dump(mode="json"), dataset.digest]).encode()).hexdigest()
         earlier = Job.objects.filter(kind="experiment", owner=owner, arguments__key=key)
         jobs = {
-            job.arguments["run"]: job
+            ExperimentArguments.of(job).run: job
             for job in earlier
             if job.state == Job.State.DONE or (job.active and job.queue == queue == Job.Queue.GPU)
         }
         for name in experiment.runs():
             if name not in jobs:
-                arguments = {"definition": definition, "key": key, "run": name}
-                jobs[name] = job_submit("experiment", owner=owner, queue=queue, dataset=dataset, arguments=arguments)
+                arguments = ExperimentArguments(definition=definition, key=key, run=name)
+                jobs[name] = job_submit(arguments, owner=owner, queue=queue, dataset=dataset)
     return experiment, {name: jobs[name] for name in experiment.runs()}
 
 
 def experiment_job(run: Run) -> dict[str, Any]:
-    arguments, dataset = run.job.arguments, run.job.dataset
+    arguments, dataset = ExperimentArguments.of(run.job), run.job.dataset
     assert dataset is not None
-    name = hashlib.sha256(f"{arguments['key']}/{arguments['run']}".encode()).hexdigest()
+    name = hashlib.sha256(f"{arguments.key}/{arguments.run}".encode()).hexdigest()
     with run.workdir(name) as workdir, dataset_open(dataset) as sources:
         bench = Workbench(sources, workdir, settings.CACHE_FOLDER, run.progress)
-        result = parse_experiment(arguments["definition"], "The experiment").run(arguments["run"], bench)
+        result = parse_experiment(arguments.definition, "The experiment").run(arguments.run, bench)
     # As text, because PostgreSQL would put the keys of a JSON object in an order of its own.
     return {"json": json.dumps(result)}

@@ -13,6 +13,7 @@ from ml_core.options import read_text
 from ml_core.progress import Progress
 from studyapp.building.datasets import dataset_store
 from studyapp.design.definition import Design
+from studyapp.jobs.arguments import BuildArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Job, Study
 
@@ -66,4 +67,4 @@ def _checked(source: str, place: str, owner: User, *, uploaded: bool) -> Design:
 def _submit(design: Design, source: str, dataset: Dataset, *, owner: User, here: bool) -> Job:
     queue = Job.Queue.HERE if here else Job.Queue.GPU if design.trains else Job.Queue.DEFAULT
     study = Study.objects.filter(name=design.name).first()
-    return job_submit("build", owner=owner, queue=queue, study=study, dataset=dataset, arguments={"source": source})
+    return job_submit(BuildArguments(source=source), owner=owner, queue=queue, study=study, dataset=dataset)

@@ -18,6 +18,7 @@ from studyapp.building import archives
 from studyapp.building.datasets import dataset_open, dataset_store, datasets_prune
 from studyapp.building.submission import build_from_file
 from studyapp.building.uploaded_data import OUTPUTS, data_keys, uploaded_data
+from studyapp.jobs.arguments import ImportArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.jobs.running import Run
 from studyapp.models import Dataset, Job
@@ -56,27 +57,30 @@ def upload_submit(offered: Mapping[str, Any], *, owner: User, name: str = "", am
         own = Path(str(file.name)).name[-100:]
         names[role] = f"{role}-{own}" if own in names.values() else own
     title = name or (amends.name if amends else "") or Path(next(iter(names.values()))).stem
-    arguments = {"folder": folder, "files": names, "name": title, "data": lines}
+    arguments = ImportArguments(folder=folder, files=names, name=title, data=lines)
     with storage.new_folder(folder):
         for role, file in files.items():
             default_storage.save(f"{folder}/{role}", file)
         with transaction.atomic():
-            job = job_submit("import", owner=owner, dataset=amends, arguments=arguments)
+            job = job_submit(arguments, owner=owner, dataset=amends)
             storage.keep(folder)
             storage.keep_for(job, folder)
     return job
 
 
 def import_job(run: Run) -> None:
-    folder, names = run.job.arguments["folder"], run.job.arguments["files"]
+    upload = ImportArguments.of(run.job)
     with storage.scratch() as local:
-        for role, name in names.items():
-            storage.fetch_file(f"{folder}/{role}", local / name)
-        (_import_study if "study" in names else _import_data)(run, local, names)
+        for role, name in upload.files.items():
+            storage.fetch_file(f"{upload.folder}/{role}", local / name)
+        if "study" in upload.files:
+            _import_study(run, local / upload.files["study"], local)
+        else:
+            _import_data(run, upload, local)
 
 
-def _import_study(run: Run, local: Path, names: dict[str, str]) -> None:
-    archives.unpack(local / names["study"], local / "unpacked", run.progress)
+def _import_study(run: Run, archive: Path, local: Path) -> None:
+    archives.unpack(archive, local / "unpacked", run.progress)
     study_file = archives.study_file_in(local / "unpacked")
     build = build_from_file(
         study_file, owner=run.job.owner, here=False, progress=run.progress, fence=local / "unpacked"
@@ -84,11 +88,12 @@ def _import_study(run: Run, local: Path, names: dict[str, str]) -> None:
     run.complete({"next_job": build.pk})
 
 
-def _import_data(run: Run, local: Path, names: dict[str, str]) -> None:
-    roles, earlier = {role: name for role, name in names.items() if role != "items"}, run.job.dataset
-    dataset = Dataset(owner=run.job.owner, name=run.job.arguments["name"], roles=roles)
+def _import_data(run: Run, upload: ImportArguments, local: Path) -> None:
+    names, earlier = upload.files, run.job.dataset
+    roles = {role: name for role, name in names.items() if role != "items"}
+    dataset = Dataset(owner=run.job.owner, name=upload.name, roles=roles)
     if "items" in names:
-        found = uploaded_data(local, names["items"], roles, run.job.arguments.get("data", ""), run.progress)
+        found = uploaded_data(local, names["items"], roles, upload.data, run.progress)
         dataset.roles, files = found.roles, [*found.roles.values(), *found.other_files]
         write = partial(Sources.gather, origin=found.origin, items=found.data, files=files, progress=run.progress)
     else:

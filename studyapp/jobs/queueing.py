@@ -11,6 +11,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from studyapp import storage
+from studyapp.jobs.arguments import JobArguments
 from studyapp.models import Job, Version
 from studyapp.models.jobs import COMMAND_STOPPED, SILENCE
 
@@ -23,11 +24,19 @@ logger = logging.getLogger(__name__)
 
 
 def job_submit(
-    kind: str, *, owner: User, queue: str = Job.Queue.DEFAULT, version: Version | None = None, **fields: Any
+    asked: JobArguments | str,
+    *,
+    owner: User,
+    queue: str = Job.Queue.DEFAULT,
+    version: Version | None = None,
+    **fields: Any,
 ) -> Job:
     """Record a job. Unless its queue is HERE, a worker is told once the record is committed."""
     if version:
         fields["study"] = version.study
+    kind = asked if isinstance(asked, str) else asked.kind
+    if not isinstance(asked, str):
+        fields["arguments"] = asked.model_dump(mode="json")
     job = Job.objects.create(kind=kind, owner=owner, queue=queue, version=version, **fields)
     if queue != Job.Queue.HERE:
         transaction.on_commit(lambda: job_send(job))

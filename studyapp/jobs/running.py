@@ -18,24 +18,11 @@ from django.utils.module_loading import import_string
 from ml_core.errors import InputError
 from ml_core.training.locks import holding
 from studyapp import storage
+from studyapp.jobs.arguments import KINDS
 from studyapp.jobs.leftovers import files_sweep, workdir_lock, workdirs
 from studyapp.models import Job
 from studyapp.models.jobs import JobQuerySet
 
-# Each takes a `Run` and returns JSON. They are named, not imported, so that a worker loads only what it uses.
-JOBS = {
-    "import": "studyapp.building.uploads.import_job",
-    "build": "studyapp.building.build.build_job",
-    "follow-up": "studyapp.building.succession.successor_job",
-    "simulate": "studyapp.participation.simulation.simulate_job",
-    "export": "studyapp.reporting.jobs.export_job",
-    "report": "studyapp.reporting.jobs.report_job",
-    "power": "studyapp.reporting.power.power_job",
-    "experiment": "studyapp.building.experiments.experiment_job",
-    "publish": "studyapp.recruitment.jobs.publish_job",
-    "pay": "studyapp.recruitment.jobs.pay_job",
-    "reconcile": "studyapp.recruitment.jobs.reconcile_job",
-}
 HEARTBEAT_SECONDS = 0.5
 
 # Told the step, its share and the training curves, each time that the job reports progress.
@@ -142,7 +129,7 @@ def _attempt(run: Run, out: Path | None) -> None:
 
 
 def _perform(run: Run, out: Path | None) -> None:
-    result = import_string(JOBS[run.job.kind])(run)
+    result = import_string(KINDS[run.job.kind].function)(run)
     if result is None:  # the function has called `complete` itself
         return
     if out:

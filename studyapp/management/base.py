@@ -9,6 +9,7 @@ from django.core.management import BaseCommand
 from ml_core.errors import InputError
 from studyapp.cli import COMMANDS
 from studyapp.design.lifecycle import study_named
+from studyapp.jobs.arguments import JobArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.management.terminal import run_here
 from studyapp.models import Job, Version
@@ -28,7 +29,7 @@ class SetwiseCommand(BaseCommand):
         self.stdout.write(text)
         self.stdout.flush()
 
-    def run_job(self, kind: str, version: Version, *, out: Path | None = None, **arguments: Any) -> Job:
+    def run_job(self, kind: JobArguments | str, version: Version, *, out: Path | None = None, **arguments: Any) -> Job:
         job = job_submit(kind, owner=version.study.owner, queue=Job.Queue.HERE, version=version, arguments=arguments)
         return run_here(job, out=out)
 

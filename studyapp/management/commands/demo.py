@@ -8,6 +8,7 @@ from django.urls import reverse
 from ml_core.errors import InputError
 from studyapp.accounts import generated_password, researcher
 from studyapp.design.lifecycle import version_launch
+from studyapp.jobs.arguments import ReportArguments, SimulateArguments
 from studyapp.jobs.queueing import WORKER_QUEUES, job_submit
 from studyapp.management.addresses import DEFAULT_HOST, DEFAULT_PORT, site_url
 from studyapp.management.base import SetwiseCommand, positive
@@ -64,8 +65,8 @@ class Command(SetwiseCommand):
     def _pilot(self, version: Version, user: User) -> Job:
         if report := version.jobs.filter(kind="report", arguments__simulated=True).exclude(files=[]).last():
             return report
-        _finished(job_submit("simulate", owner=user, version=version, arguments={"participants": PILOT_SIZE}))
-        return _finished(job_submit("report", owner=user, version=version, arguments={"simulated": True}))
+        _finished(job_submit(SimulateArguments(participants=PILOT_SIZE), owner=user, version=version))
+        return _finished(job_submit(ReportArguments(simulated=True), owner=user, version=version))
 
 
 def _finished(job: Job) -> Job:
