@@ -25,7 +25,6 @@ from studyapp.design.trials import Trials
 from studyapp.design.wording import Wording, shared_changes
 
 MAX_CONDITIONS = 1000
-MAX_GROUPS = 1000
 
 
 class Design(Options):
@@ -83,20 +82,18 @@ class Design(Options):
             raise ValueError(f'models: no condition has model = "{min(idle)}". Add that to one, or remove the model.')
 
     def _check_blocks_against_conditions(self) -> None:
-        if len(self.groups) > MAX_GROUPS:
-            raise ValueError(f"blocks: their orders make {len(self.groups):,} groups, and the limit is {MAX_GROUPS:,}.")
         kinds = {condition.advice for condition in self.conditions}
         for block in self.all_blocks:
             if block.trials.items == "published-d-raps" and not {"raps", "d-raps"} <= kinds:
                 raise ValueError('trials.items: "published-d-raps" needs a raps and a d-raps condition. Add them.')
             if block.trials.items == "published-d-raps" and block.most_conditions > 1:
                 raise ValueError('trials.items: "published-d-raps" is one list, for one condition a person.')
-            for names in block.arms if block.interleave else []:
-                if len({repr(self._instructions_of(name)) for name in names}) > 1:
-                    raise ValueError(
-                        f'blocks: the conditions of "{block.name}" are interleaved, so they share their instructions. '
-                        "Move those from their wording to the block."
-                    )
+        for run in (run for group in self.groups for run in group.runs):
+            if len({repr(self._instructions_of(name)) for name in run.conditions}) > 1:
+                raise ValueError(
+                    f'blocks: the conditions of "{run.block.name}" are interleaved, so they share their instructions. '
+                    "Move those from their wording to the block."
+                )
 
     def _instructions_of(self, name: str) -> list[tuple[str, str]]:
         return sorted(item for item in self.condition(name).wording.items() if item[0].startswith("instructions"))
@@ -123,7 +120,11 @@ class Design(Options):
         return [condition.name for condition in self.conditions]
 
     def condition(self, name: str) -> ConditionDesign:
-        return next(condition for condition in self.conditions if condition.name == name)
+        return self._conditions[name]
+
+    @cached_property
+    def _conditions(self) -> dict[str, ConditionDesign]:
+        return {condition.name: condition for condition in self.conditions}
 
     @property
     def unaided(self) -> list[str]:
@@ -134,7 +135,7 @@ class Design(Options):
 
     @property
     def measured(self) -> Measured:
-        return Measured({condition.name: condition for condition in self.conditions}, self.all_blocks)
+        return Measured(self._conditions, self.all_blocks)
 
     @property
     def is_within(self) -> bool:

@@ -7,6 +7,7 @@ from ml_core.counterbalancing import williams_orders
 from studyapp.design.blocks import Block
 
 LONGEST_NAME = 60
+MAX_GROUPS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,15 @@ class GroupPlan:
 
 
 def plan_groups(blocks: list[Block]) -> list[GroupPlan]:
-    plans = []
+    plans: list[tuple[int, list[Run]]] = []
     for arm in range(max(len(block.arms) for block in blocks)):
         orders = [_orders(block, arm) for block in blocks]
-        for number in range(math.lcm(*map(len, orders))):
+        count = math.lcm(*map(len, orders))  # so that every block has each of its orders equally often
+        if len(plans) + count > MAX_GROUPS:
+            raise ValueError(
+                f"blocks: their orders would take more than {MAX_GROUPS:,} groups. Interleave one of them."
+            )
+        for number in range(count):
             plans.append((arm, [run for each in orders for run in each[number % len(each)]]))
     names = [_describe(runs) for _, runs in plans]
     if len(set(names)) < len(names) or max(map(len, names)) > LONGEST_NAME:

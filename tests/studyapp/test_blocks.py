@@ -164,6 +164,13 @@ def test_the_bonus_counts_every_block_and_each_debrief_is_given(launch):
     assert all(f"About {name}." in person.state["protocol"]["wording"]["debrief"] for name in told)
 
 
+def test_orders_that_would_take_endless_groups_are_refused_at_once():
+    conditions = {f"c{number}": FOUR["one"] for number in range(19)}
+    blocks = [f'[[blocks]]\nname = "b{k}"\ncount = 1\nwithin = {list(conditions)[:k]}' for k in (19, 17, 16, 13, 11, 9)]
+    with pytest.raises(InputError, match="more than 1,000 groups"):
+        Design.from_toml(study_text(conditions=conditions, more="\n".join(blocks)), "study.toml")
+
+
 SCALE = '[[survey]]\nname = "a"\nquestion = "?"\nscale = "s"\n[[survey]]\nname = "b"\nquestion = "?"\nscale = "s"\n'
 TRUST = '[[analysis.primary]]\nmetric = "trust"\na = "one"\nb = "sets"\n'
 
