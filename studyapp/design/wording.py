@@ -104,6 +104,8 @@ class Wording(Options):
 
     questions_title: str = "A few questions"
     number_wanted: str = "Please type a number from {min} to {max}."
+    number_too_small: str = "Please type a number that is at least {min}."
+    number_too_large: str = "Please type a number that is at most {max}."
     not_a_number: str = "Please type a number."
     survey_title: str = "Nearly done"
     trust: str = "How much do you trust the AI’s suggestions?"

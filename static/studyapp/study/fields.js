@@ -1,10 +1,31 @@
-// Questions, and the form that holds them.
-// A field has an `element`, a `value()` that starts as null, `restore(value)` and `focus()`.
+// The fields that questions are answered in, by kind. form.js says what a field has.
 
-import { digitPressed } from "./digits.js";
+import { moveOn } from "./form.js";
+import { digitPressed, numberText, parseNumber } from "./numbers.js";
 import { el, say } from "./page.js";
 
+const LARGEST_NUMBER = 1e15; // that the server stores
+
+const KINDS = {
+  scale,
+  choice: (text, { choices }) => choice(text, choices, { values: choices }),
+  text: freeText,
+  number,
+};
+
 let groups = 0;
+
+/** For a question as the server describes it. */
+export function questionField(question) {
+  const { name, kind, required } = question;
+  const text = required ? question.question : `${question.question} ${say("optional")}`;
+  return { ...KINDS[kind](text, question), name, optional: !required };
+}
+
+/** For one of Setwise's own ratings, such as confidence. */
+export function ratingField(name) {
+  return { ...scale(say(name), { low: say(`${name}_low`), high: say(`${name}_high`) }), name };
+}
 
 export function groupName() {
   return `group-${++groups}`;
@@ -16,8 +37,8 @@ export function option(name, value, ...content) {
 
 export function fieldset(question, kind, ...children) {
   const problem = el("p", { class: "problem", role: "alert" });
-  const onchange = () => problem.replaceChildren();
-  return el("fieldset", { class: kind, onchange }, el("legend", {}, question), ...children, problem);
+  const oninput = () => problem.replaceChildren();
+  return el("fieldset", { class: kind, oninput }, el("legend", {}, question), ...children, problem);
 }
 
 /** `values` has one for each radio button, in order. */
@@ -35,7 +56,7 @@ function radios(element, values) {
 }
 
 /** A rating from 1 up. A digit picks it and moves on, with 0 for 10. */
-export function scale(question, { low = "", high = "", points = 10 }) {
+function scale(question, { low = "", high = "", points = 10 }) {
   const name = groupName();
   const values = Array.from({ length: points }, (_, at) => at + 1);
   const options = values.map((value) => option(name, value, String(value)));
@@ -56,11 +77,6 @@ export function scale(question, { low = "", high = "", points = 10 }) {
   return radios(element, values);
 }
 
-/** One of Setwise's own ratings, such as confidence. */
-export function rating(name, question = name) {
-  return scale(say(question), { low: say(`${name}_low`), high: say(`${name}_high`) });
-}
-
 /** Unless `values` are given, its value is the position of the choice. */
 export function choice(question, choices, { values = [...choices.keys()] } = {}) {
   const name = groupName();
@@ -68,7 +84,7 @@ export function choice(question, choices, { values = [...choices.keys()] } = {})
   return radios(fieldset(question, "choice", el("div", { class: "options" }, options)), values);
 }
 
-export function freeText(question) {
+function freeText(question) {
   const area = el("textarea", { rows: 3, maxlength: 5000, "aria-label": question, dir: "auto" });
   return {
     element: fieldset(question, "free", area),
@@ -80,59 +96,32 @@ export function freeText(question) {
   };
 }
 
-/** Ask the enclosing form to put the focus on whatever is needed next. */
-export function moveOn(element) {
-  element.dispatchEvent(new Event("moveon", { bubbles: true }));
-}
+/** A text box, since a browser's own number box follows the browser's language, and drops what it cannot read. */
+function number(question, { min, max }) {
+  const language = say("language");
+  const inputmode = min !== null && min >= 0 ? "decimal" : "text"; // a phone's keypad may have no minus
+  const input = el("input", { type: "text", inputmode, dir: "ltr", autocomplete: "off", "aria-label": question });
+  const value = () => parseNumber(input.value, language);
 
-export function complain(field, text) {
-  field.element.querySelector(".problem").textContent = text;
-}
-
-/** Fill the fields in from the note, and keep it up to date, so that a reload loses nothing. */
-function keepDraft(element, fields, draft) {
-  for (const [at, value] of (draft.read() ?? []).entries()) {
-    if (value !== null) fields[at].restore(value);
-  }
-  const save = () => draft.write(fields.map((field) => field.value()));
-  element.addEventListener("input", save);
-  element.addEventListener("change", save, { capture: true });
-}
-
-/** `submitted` resolves once the form is sent with every field filled in, other than the optional and hidden. */
-export function form(fields, action, { draft, ready = () => true }) {
-  const submit = el("button", { class: "primary" }, action);
-  const element = el("form", { novalidate: true }, ...fields.map((field) => field.element), submit);
-  const unanswered = () => fields.filter((field) => !field.element.hidden && field.value() === null);
-  const missing = () => unanswered().filter((field) => !field.optional);
-  keepDraft(element, fields, draft);
-
-  // The keyboard goes back for a required question, and stops at each optional one on its way.
-  function nextAfter(target) {
-    const here = fields.findIndex((field) => field.element.contains(target));
-    return unanswered().find((field) => !field.optional || fields.indexOf(field) > here);
+  function problem() {
+    if (!input.value.trim()) return null;
+    if (value() === null) return say("not_a_number");
+    const least = min ?? -LARGEST_NUMBER;
+    const most = max ?? LARGEST_NUMBER;
+    const limits = { min: numberText(least, language), max: numberText(most, language) };
+    if (value() < least) return say(max === null ? "number_too_small" : "number_wanted", limits);
+    if (value() > most) return say(min === null ? "number_too_large" : "number_wanted", limits);
+    return null;
   }
 
-  element.addEventListener("moveon", (event) => (nextAfter(event.target) ?? submit).focus());
-  element.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter") return;
-    if (event.repeat)
-      event.preventDefault(); // a held key must not run through the questions
-    else if (event.target.type === "radio" && nextAfter(event.target)) {
-      event.preventDefault();
-      moveOn(event.target);
-    }
-  });
-  const submitted = new Promise((resolve) => {
-    element.addEventListener("submit", (event) => {
-      event.preventDefault();
-      for (const field of missing()) complain(field, say("unanswered"));
-      if (missing().length) missing()[0].focus();
-      else if (ready()) {
-        element.inert = true;
-        resolve({ at: performance.now(), byHand: event.isTrusted });
-      }
-    });
-  });
-  return { element, submitted };
+  return {
+    element: fieldset(question, "number", input),
+    value,
+    problem,
+    typed: () => input.value,
+    restore(text) {
+      input.value = text;
+    },
+    focus: () => input.focus(),
+  };
 }

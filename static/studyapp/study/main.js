@@ -1,14 +1,14 @@
-// The participant's journey, from wherever the server says that they stand.
+// Letting the participant in, and on from wherever the server says that they stand.
 
 import { done, giveBack, turnAway } from "./ending.js";
 import { enrol, enter } from "./entering.js";
-import { Bookmark, channel, Notes } from "./memory.js";
+import { channel, Notes } from "./memory.js";
 import { Outbox } from "./outbox.js";
-import { say, stop, useWording } from "./page.js";
+import { stop, useWording } from "./page.js";
 import * as screens from "./screens.js";
+import { takePart } from "./sequence.js";
 import { Refusal } from "./server.js";
-import { Stimuli } from "./stimuli.js";
-import { feedbackIsOwed, runTrial } from "./trial.js";
+import { Session } from "./session.js";
 import { isWithdrawing, offerWithdrawal, withdraw } from "./withdrawal.js";
 
 const MESSAGES = { "screened-out": "screened_out", unknown_study: "bad_link" };
@@ -42,37 +42,6 @@ function yieldToNewerTabs(participant, outbox, notes) {
   tabs?.postMessage("opened"); // without the channel both tabs go on, and the server keeps the first answer
 }
 
-/** The last trial that has been on screen before this visit. */
-function lastSeen(state, bookmark) {
-  // Someone known only by their id has lost the bookmark, and had probably seen the trial after their last answer.
-  const guessed = !state.may_withdraw && state.answered.length ? state.answered.at(-1) + 1 : 0;
-  return bookmark.before || guessed;
-}
-
-function followsPractice(trial, trials) {
-  return !trial.practice && trials[trials.indexOf(trial) - 1]?.practice;
-}
-
-async function takePart(session) {
-  const { protocol, trials, notes, bookmark, answered, answered_first } = session;
-  const remaining = trials.filter((trial) => !answered.includes(trial.number) || feedbackIsOwed(trial, notes));
-  session.stimuli = new Stimuli(remaining, protocol);
-  if (!session.cleared) {
-    if (!(await screens.comprehension(session))) return null;
-  } else if (!answered.length && !answered_first.length) {
-    await screens.read(say("instructions_title"), protocol.instructions);
-  }
-
-  for (const trial of remaining) {
-    const begun = trial.number <= bookmark.before || answered_first.includes(trial.number);
-    if (followsPractice(trial, trials) && !begun) await screens.read(say("practice_over_title"), say("practice_over"));
-    await runTrial(trial, session);
-  }
-  const survey = await screens.survey(protocol, notes.about("draft", "survey"));
-  screens.waiting(say("saving"));
-  return session.send("finish", { survey, automation: session.automation });
-}
-
 async function main() {
   let { state, returning, reason } = await enter();
   if (!state) return end(reason);
@@ -92,10 +61,7 @@ async function main() {
   if (state.may_withdraw && !withdrawn) offerWithdrawal(outbox, notes);
   if (state.barred) return turnAway(state.barred, state.way_out);
 
-  const bookmark = new Bookmark(participant);
-  const send = (path, body) => outbox.send(path, body);
-  const session = { ...state, bookmark, lastSeen: lastSeen(state, bookmark), notes, send, automation: false };
-  const ending = state.ending ?? (await takePart(session));
+  const ending = state.ending ?? (await takePart(new Session(state, participant, outbox, notes)));
   if (!ending) return endUnfinished(await enrol(true));
   notes.about("draft").write(null); // the next person at this computer must not find what was typed
   if (withdrawn) done(ending, "withdrawn");

@@ -5,6 +5,7 @@ import { preventCarryOver } from "./carryover.js";
 export const page = JSON.parse(document.getElementById("page").textContent);
 
 let wording = page.wording;
+let stepWording = {};
 let stopped = false;
 
 /** Someone who resumes an older version of the study keeps its wording. */
@@ -12,6 +13,11 @@ export function useWording(own, direction) {
   wording = own;
   document.documentElement.lang = own.language;
   document.documentElement.dir = direction;
+}
+
+/** Where the step or the trial that is on screen departs from the study's words. */
+export function useStepWording(changes) {
+  stepWording = changes;
 }
 
 /** A new version was launched after the page was loaded. */
@@ -23,7 +29,8 @@ export function useConsentForm(form) {
 }
 
 export function say(key, values = {}) {
-  return wording[key].replace(/\{([a-z_]+)\}/g, (whole, name) => values[name] ?? whole);
+  const text = stepWording[key] ?? wording[key];
+  return text.replace(/\{([a-z_]+)\}/g, (whole, name) => values[name] ?? whole);
 }
 
 export function labelText(label) {

@@ -1,12 +1,12 @@
 // Choosing one label, whether there are two or thousands.
 
-import { withWesternDigits } from "./digits.js";
-import { fieldset, groupName, moveOn, option } from "./fields.js";
+import { fieldset, groupName, option } from "./fields.js";
+import { isComposing, moveOn } from "./form.js";
+import { withWesternDigits } from "./numbers.js";
 import { el, labelText, say } from "./page.js";
 
 const MOST_WITHOUT_SEARCH = 12;
 const BATCH = 60;
-const INPUT_METHOD_KEY_CODE = 229;
 
 const folded = new Map();
 
@@ -32,11 +32,6 @@ export function matches(labels, typed) {
   const tiers = tests.map(() => []);
   for (const label of labels) tiers[tests.findIndex((test) => test(fold(label)))]?.push(label);
   return tiers.flat();
-}
-
-/** Whether a key belongs to Chinese, Japanese or Korean input. Safari ends the composition before it reports the key. */
-function isComposing(event) {
-  return event.isComposing || event.keyCode === INPUT_METHOD_KEY_CODE;
 }
 
 /** `examples` maps labels to their pictures. `onchoose` hears of every change, with null when a choice is undone. */
@@ -83,7 +78,7 @@ export function labelPicker(labels, { examples, onchoose }) {
     for (const input of list.querySelectorAll("input")) input.checked = input.value === label;
     status.textContent = label === null ? "" : say("chosen", { label: labelText(label) });
     markBestMatch();
-    element.dispatchEvent(new Event("change"));
+    element.dispatchEvent(new Event("input", { bubbles: true }));
     onchoose(label);
   }
 
@@ -111,5 +106,6 @@ export function labelPicker(labels, { examples, onchoose }) {
 
   filter();
   const focus = (options) => (searchable ? search : currentInput()).focus(options);
-  return { element, choose, restore: choose, type, focus, value: () => chosen };
+  // No question can have the empty name.
+  return { name: "", element, choose, restore: choose, type, focus, value: () => chosen };
 }

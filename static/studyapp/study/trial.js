@@ -1,60 +1,53 @@
 // One trial: the item, its advice when that is due, the answer, and any feedback.
 
-import { advicePanel } from "./advice.js";
 import { preventCarryOver } from "./carryover.js";
 import { Exposure } from "./exposure.js";
-import { form, moveOn, rating } from "./fields.js";
+import { questionField, ratingField } from "./fields.js";
+import { form, moveOn, valuesByName } from "./form.js";
 import { arrange, endReached, reveal, shrinkToWindow } from "./layout.js";
-import { button, card, el, labelText, painted, say, show } from "./page.js";
+import { button, el, labelText, painted, say, show } from "./page.js";
+import { drawParts, suggestedLabels } from "./parts.js";
 import { labelPicker } from "./picker.js";
 
-const LOADING_NOTICE_MS = 400;
 const LONGEST_MS = 2 ** 31 - 2;
 
-export async function runTrial(trial, session) {
-  const slow = setTimeout(() => show(card("", el("p", {}, say("image_failed")))), LOADING_NOTICE_MS);
-  const [stimulus, examples] = await Promise.all([session.stimuli.take(trial), session.stimuli.examples]);
-  clearTimeout(slow);
-  await new Trial(trial, session, stimulus, examples).run();
+/** The reply has the advice's parts, and what the trial asks now that they are shown. */
+export async function fetchAdvice(trial, session) {
+  const { advice_parts, asks } = await session.send("advice", { number: trial.number });
+  Object.assign(trial, { advice_parts, asks, advised: true });
 }
 
-/** Whether the page was reloaded between the trial's answer and its feedback. */
-export function feedbackIsOwed(trial, notes) {
-  return notes.about("awaiting_feedback", trial.number).read() !== null;
-}
-
-class Trial {
-  constructor(trial, session, stimulus, examples) {
+export class Trial {
+  /** `parts` are the item's, and `examples` the labels' pictures. Both are loaded. */
+  constructor(trial, step, session, { parts, examples, progress }) {
     this.trial = trial;
+    this.step = step;
     this.session = session;
-    this.protocol = session.protocol;
     this.examples = examples;
-    this.repeated = trial.number <= session.lastSeen;
-    this.first = session.first_answers[trial.number];
+    this.repeated = session.wasProbablySeen(trial);
+    this.first = session.state.first_answers[trial.number];
     this.exposure = new Exposure(session.notes.about("exposure", trial.number), this.repeated);
     this.adviceOnItsWay = false;
+    this.partContext = { step, onpick: (label) => this.#follow(label) };
 
-    this.frame = el("div", { class: "stimulus" }, stimulus);
+    this.frame = el("div", { class: "stimulus" }, drawParts(parts, this.partContext));
     this.advice = el("div", { class: "advice", "aria-live": "polite" });
     this.response = el("div", { class: "response" });
     this.columns = el("div", { class: "columns" }, this.frame, this.advice, this.response);
-    this.more = el("div", { class: "more", "aria-hidden": "true" });
+    this.more = el("div", { class: "more", "aria-hidden": "true", hidden: true });
+    this.screen = el("section", { class: "card trial" }, progress, this.columns, this.more);
   }
 
   async run() {
     const { trial, session } = this;
+    const awaitingFeedback = session.awaitingFeedback(trial);
     const listening = new AbortController();
-    const { signal } = listening;
-    window.addEventListener("scroll", () => this.#pointToMore(), { signal });
-    window.addEventListener("resize", () => this.#pointToMore(), { signal });
-    window.addEventListener("keydown", (event) => this.#typeIntoPicker(event), { signal });
-    show(el("section", { class: "card trial" }, progress(trial, session.trials), this.columns, this.more));
-    painted().then(() => session.bookmark.reach(trial.number));
+    // The advice and the first form are drawn before anything is shown, so that the browser lays the trial out once.
     this.#drawAdvice();
-    this.#expose();
+    const answering = awaitingFeedback.read() ?? this.#finalAnswer();
+    this.#show(listening.signal);
 
-    const awaitingFeedback = session.notes.about("awaiting_feedback", trial.number);
-    const answer = awaitingFeedback.read() ?? (await this.#finalAnswer());
+    const answer = await answering;
     const reply = this.#send(answer);
     if (trial.feedback) {
       awaitingFeedback.write(answer);
@@ -66,12 +59,23 @@ class Trial {
     listening.abort();
   }
 
+  #show(signal) {
+    window.addEventListener("scroll", () => this.#pointToMore(), { signal });
+    window.addEventListener("resize", () => this.#pointToMore(), { signal });
+    window.addEventListener("keydown", (event) => this.#typeIntoPicker(event), { signal });
+    show(this.screen);
+    painted().then(() => this.session.bookmark.reach(this.trial.number));
+    arrange(this.columns, this.frame, this.advice);
+    this.#expose();
+    this.#pointToMore();
+    this.#focusPicker();
+  }
+
   #expose() {
-    const { seconds } = this.protocol;
+    const { seconds } = this.step;
     if (!seconds) return this.exposure.start();
     shrinkToWindow(this.frame);
     reveal(this.frame);
-    this.#pointToMore();
     const hide = () => {
       this.frame.style.height = `${this.frame.offsetHeight}px`; // so that nothing moves under the pointer
       this.frame.replaceChildren(el("p", { class: "quiet" }, say("stimulus_hidden")));
@@ -81,9 +85,9 @@ class Trial {
   }
 
   async #finalAnswer() {
-    const { trial, protocol, session } = this;
-    if (protocol.timing === "after-answer" && !trial.advised) {
-      if (!session.answered_first.includes(trial.number)) {
+    const { trial, session } = this;
+    if (trial.timing === "after-answer" && !trial.advised) {
+      if (!session.state.answered_first.includes(trial.number)) {
         const first = await this.#ask("initial");
         this.first = first.label;
         this.#send(first);
@@ -101,23 +105,20 @@ class Trial {
   async #fetchAdvice() {
     this.adviceOnItsWay = true;
     this.advice.replaceChildren(el("div", { class: "spinner" }));
-    Object.assign(this.trial, await this.session.send("advice", { number: this.trial.number }), { advised: true });
+    await fetchAdvice(this.trial, this.session);
     this.adviceOnItsWay = false;
     this.#drawAdvice();
+    arrange(this.columns, this.frame, this.advice);
     reveal(this.advice);
     this.#pointToMore();
     preventCarryOver();
   }
 
   #drawAdvice() {
-    const { trial, protocol } = this;
-    const onRequest = protocol.timing === "on-request" && !trial.advised;
-    const content = onRequest
-      ? button(say("request_advice"), () => this.#request(), "secondary")
-      : advicePanel(trial, (label) => this.#follow(label));
-    this.advice.replaceChildren(content ?? "");
-    arrange(this.columns, this.frame, this.advice);
-    this.#pointToMore();
+    const { timing, advised, advice_parts } = this.trial;
+    if (timing === "on-request" && !advised) {
+      this.advice.replaceChildren(button(say("request_advice"), () => this.#request(), "secondary"));
+    } else this.advice.replaceChildren(...drawParts(advice_parts, this.partContext));
   }
 
   #pointToMore() {
@@ -137,12 +138,16 @@ class Trial {
   async #request() {
     if (!this.#isAsking()) return;
     await this.#fetchAdvice();
-    if (this.utility) this.utility.element.hidden = this.trial.advice.length === 0;
+    for (const [at, name] of this.trial.asks.final.entries()) {
+      const isNew = !this.fields.some((field) => field.name === name);
+      if (isNew) this.form.insert(this.#field(name), at + 1); // the picker comes first
+    }
     this.#focusPicker();
   }
 
   /** While there is more to see, the keys are left to scroll the page. */
   #focusPicker() {
+    if (!this.screen.isConnected || !this.#isAsking()) return;
     if (usesKeyboard() && endReached(this.advice)) this.picker.focus({ preventScroll: true });
   }
 
@@ -151,38 +156,48 @@ class Trial {
     if (!meantForOther && this.#isAsking() && endReached(this.advice)) this.picker.type(event);
   }
 
-  async #ask(stage) {
-    const { trial, protocol, session } = this;
-    const rated = protocol.trial_ratings && !trial.check;
-    const offered = protocol.answer_from === "set" && trial.advice.length ? trial.advice : session.labels;
+  /** The block's own question of this name. Any other name is that of a rating. */
+  #question(name) {
+    return this.step.questions.find((question) => question.name === name);
+  }
+
+  #field(name) {
+    const question = this.#question(name);
+    return question ? questionField(question) : ratingField(name);
+  }
+
+  #drawForm(stage) {
+    const { trial, session } = this;
+    const suggested = suggestedLabels(trial.advice_parts);
+    const offered = trial.answer_from === "set" && suggested.length ? suggested : session.state.labels;
     const onchoose = (label) => {
       for (const chip of this.advice.querySelectorAll("[aria-pressed]"))
         chip.setAttribute("aria-pressed", chip.value === label);
     };
     this.picker = labelPicker(offered, { examples: this.examples, onchoose });
-    const confidence = rated && rating("confidence");
-    this.utility = rated && stage === "final" && rating("utility");
-    if (this.utility) this.utility.element.hidden = trial.advice.length === 0;
-
-    const fields = [this.picker, confidence, this.utility].filter(Boolean);
+    this.fields = [this.picker, ...trial.asks[stage].map((name) => this.#field(name))];
     const draft = session.notes.about("draft", `${trial.number} ${stage}`);
-    const { element, submitted } = form(fields, say("next"), { draft, ready: () => !this.adviceOnItsWay });
+    this.form = form(this.fields, say("next"), { draft, ready: () => !this.adviceOnItsWay });
     const reminder =
       this.first && el("p", { class: "reminder" }, say("first_answer", { label: labelText(this.first) }));
-    this.response.replaceChildren(...[reminder, element].filter(Boolean));
+    this.response.replaceChildren(...[reminder, this.form.element].filter(Boolean));
     this.#focusPicker();
+  }
 
+  async #ask(stage) {
+    this.#drawForm(stage);
     const watch = watchAttention();
-    const { at, byHand } = await submitted;
-    session.automation ||= !byHand;
+    const { at, byHand } = await this.form.submitted;
+    this.session.automation ||= !byHand;
     this.advice.querySelector(".secondary")?.remove(); // it is too late to ask now
+    const asked = this.fields.slice(1);
     const { shownMs } = this.exposure;
     return {
-      number: trial.number,
+      number: this.trial.number,
       stage,
       label: this.picker.value(),
-      confidence: confidence ? confidence.value() : null,
-      utility: this.utility ? this.utility.value() : null,
+      ...valuesByName(asked.filter((field) => !this.#question(field.name))),
+      responses: valuesByName(asked.filter((field) => this.#question(field.name))),
       repeated: this.repeated,
       shown_ms: shownMs === null ? null : wholeMs(shownMs),
       ...watch.end(at),
@@ -203,17 +218,6 @@ class Trial {
       preventCarryOver();
     });
   }
-}
-
-function progress(trial, trials) {
-  const alike = trials.filter((other) => other.practice === trial.practice);
-  const place = { number: alike.indexOf(trial) + 1, count: alike.length };
-  return el(
-    "div",
-    { class: "progress" },
-    el("h2", {}, say(trial.practice ? "practice_progress" : "progress", place)),
-    el("progress", { max: place.count, value: place.number - 1, "aria-hidden": "true" }),
-  );
 }
 
 /** Time from the next paint, and how often the window loses focus meanwhile. */
