@@ -92,7 +92,7 @@ def test_the_keyboard_stops_at_optional_questions(launch, visit):
     page.keyboard.type("\nFine")
     visitor.press("Finish")
     visitor.code()
-    assert Participant.objects.get().survey == {"trust": 7, "age": None, "notes": "Fine"}
+    assert Participant.objects.get().responses["2"] == {"trust": 7, "age": None, "notes": "Fine"}
 
 
 @with_and_without_storage
@@ -124,8 +124,8 @@ def test_a_reload_skips_no_screen_and_empties_no_answer(launch, visit, storage):
     page.reload()
     visitor.press("Finish")
     visitor.code()
-    assert Participant.objects.get().survey == {"trust": 7, "age": "40 or over", "notes": "A long story"}
-    assert list(Answer.objects.order_by("pk").values_list("label", "confidence")) == [("cat", 8), ("dog", 8)]
+    assert Participant.objects.get().responses["2"] == {"trust": 7, "age": "40 or over", "notes": "A long story"}
+    assert list(Answer.objects.order_by("pk").values_list("value", "confidence")) == [("cat", 8), ("dog", 8)]
     assert "A long story" not in page.evaluate(f"JSON.stringify({'history.state' if storage else 'localStorage'})")
 
 
@@ -142,7 +142,7 @@ def test_the_label_that_is_marked_is_the_one_that_is_sent(many_labels, visit):
     visitor.press("Continue")
     visitor.answer(2)
     visitor.finish()
-    assert Answer.objects.get(trial__number=1).label == "tiger shark"
+    assert Answer.objects.get(trial__number=1).value == "tiger shark"
 
 
 def test_the_keyboards_of_other_scripts_work(many_labels, visit):

@@ -42,21 +42,21 @@ def test_a_participant_goes_from_consent_to_their_code(launch, visit):
     visitor.press("Start")
     for number, trial in enumerate(trials, start=1):
         visitor.sees(f"Item {number} of 8")
-        assert visitor.page.locator(".stimulus img").get_attribute("src") == trial.item.stimulus
+        assert visitor.page.locator(".stimulus img").get_attribute("src") == trial.item.parts[0]["value"]
         assert visitor.page.locator(".suggestion li").all_inner_texts() == trial.advice
         assert visitor.page.get_by_text("leaves this one to you").is_visible() == trial.deferred
         visitor.answer(number)
     code = visitor.finish()
 
     person.refresh_from_db()
-    assert (person.status, person.code, person.survey, person.flags[:1]) == (
+    assert (person.status, person.code, person.responses, person.flags[:1]) == (
         "finished",
         code,
-        {"trust": 7},
+        {"2": {"trust": 7}},
         ["automation"],
     )
     assert any(trial.deferred for trial in trials)
-    assert stored("label", "confidence", "utility", "repeated")[1:] == [
+    assert stored("value", "confidence", "utility", "repeated")[1:] == [
         ("cat", 8, None if t.deferred else 3, False) for t in trials
     ]
     assert visitor.page.context.cookies() == []
@@ -112,7 +112,7 @@ def test_every_screen_is_accessible_and_fits(launch, visit, width):
     step("Nearly done", "Finish")
     step("Your completion code", "Withdraw from the study")
     person = Participant.objects.get()
-    assert (person.survey, person.checks_failed) == ({"trust": 7, "age": "40 or over", "notes": "Très bien"}, 0)
+    assert (person.responses["2"], person.checks_failed) == ({"trust": 7, "age": "40 or over", "notes": "Très bien"}, 0)
     step("cannot be undone", "Erase my answers")
     step("You have withdrawn")
     assert not Answer.objects.exists()
@@ -141,7 +141,7 @@ def test_a_thousand_labels_and_a_set_of_150_need_only_the_keyboard(launch, visit
     for key in ["ArrowDown", "ArrowDown", "Enter", "1", "2", "Enter"]:
         keys.press(key)
     visitor.finish()
-    assert stored("label", "confidence", "utility") == [("Crème_brûlée", 9, 10), ("class 991", 1, 2)]
+    assert stored("value", "confidence", "utility") == [("Crème_brûlée", 9, 10), ("class 991", 1, 2)]
 
 
 def test_two_labels_on_texts_in_another_language(launch, visit, tmp_path):
@@ -161,7 +161,7 @@ def test_two_labels_on_texts_in_another_language(launch, visit, tmp_path):
     assert visitor.code()
     assert visitor.page.locator("html").get_attribute("dir") == "rtl"
     assert not visitor.page.evaluate("document.querySelector('main').translate")
-    assert stored("label", "confidence") == [("yes", 5), ("no", 6)]
+    assert stored("value", "confidence") == [("yes", 5), ("no", 6)]
 
 
 def test_advice_follows_a_first_answer_even_across_a_reload(launch, visit):
@@ -179,7 +179,7 @@ def test_advice_follows_a_first_answer_even_across_a_reload(launch, visit):
     visitor.answer(1, label=advice[1])
     visitor.answer(2)
     visitor.sees("Your first answer: cat")
-    assert stored("stage", "label", "utility")[:2] == [("initial", "eel", None), ("final", advice[1], 3)]
+    assert stored("stage", "value", "utility")[:2] == [("initial", "eel", None), ("final", advice[1], 3)]
 
 
 def test_advice_on_request_and_a_limit_on_viewing(launch, visit):

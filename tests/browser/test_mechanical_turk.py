@@ -69,7 +69,7 @@ def test_a_worker_previews_accepts_reopens_submits_and_is_paid(recruit, framed):
     worker.press("Submit the HIT")
     worker.sees("Submitted")
     assert posted == [("POST", {"assignmentId": [arrival["assignmentId"]], "code": [code]})]
-    assert list(Answer.objects.order_by("pk").values_list("label", flat=True)) == [right, wrong]
+    assert list(Answer.objects.order_by("pk").values_list("value", flat=True)) == [right, wrong]
     assert "resumed-by-id" in Participant.objects.get(person="A1").flags
 
     study.run("pay")

@@ -16,7 +16,7 @@ def study(launch):
 
 def stored():
     assert Participant.objects.count() == 1
-    return list(Answer.objects.order_by("trial__number").values_list("label", "repeated"))
+    return list(Answer.objects.order_by("trial__number").values_list("value", "repeated"))
 
 
 def lose_requests(page, path="answers"):
@@ -144,7 +144,7 @@ def test_an_address_that_is_passed_on_does_not_merge_two_people(visit, server):
     student.begin().answer(1, 2, 3, 4)
     student.finish()
     answers = Answer.objects.filter(trial__number=1).order_by("trial__participant__serial")
-    assert list(answers.values_list("label", "repeated")) == [("dog", False), ("cat", False)]
+    assert list(answers.values_list("value", "repeated")) == [("dog", False), ("cat", False)]
 
 
 @with_and_without_storage
