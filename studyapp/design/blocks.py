@@ -104,7 +104,7 @@ def resolve_blocks(tables: Sequence[Any], defaults: Trials, conditions: list[str
 
 
 def _resolved(table: Any, defaults: Trials, *, is_first: bool) -> Block:
-    own = table.model_dump(include=_TRIAL_KEYS.keys(), exclude_none=True)
+    own = table.model_dump(include=set(_TRIAL_KEYS), exclude_none=True)
     keys = defaults.model_dump() | {"practice": defaults.practice if is_first else 0}
     if isinstance(own.get("items"), list):
         keys["count"] = max(1, len(own["items"]) // len(table.arms[0]))

@@ -46,12 +46,12 @@ def _found_in_blocks(build: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _condition(condition: ConditionDesign) -> protocol.Condition:
-    keys = condition.model_dump(include=protocol.Condition.model_fields.keys())
+    keys = condition.model_dump(include=set(protocol.Condition.model_fields))
     return protocol.Condition(**keys | {"title": condition.title or condition.name, "unaided": condition.unaided})
 
 
 def _block(block: Block, shared_list: list[int] | None) -> protocol.Block:
-    keys = block.trials.model_dump(include=protocol.Block.model_fields.keys())
+    keys = block.trials.model_dump(include=set(protocol.Block.model_fields))
     keys["examples"] = block.trials.examples or bool(block.trials.example_items)
     return protocol.Block(name=block.name, where=block.where or {}, shared_list=shared_list, **keys)
 

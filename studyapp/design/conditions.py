@@ -74,7 +74,7 @@ class ConditionDesign(ConditionKeys, Presentation, AdviceOptions):
 
     @property
     def presentation(self) -> dict[str, Any]:
-        return self.model_dump(include=Presentation.model_fields.keys())
+        return self.model_dump(include=set(Presentation.model_fields))
 
     @property
     def unaided(self) -> bool:

@@ -123,7 +123,7 @@ def _changes_throughout(group: ServedGroup) -> dict[str, str]:
 
 
 def _question_shown(question: Question) -> Json:
-    return question.model_dump(include=Question.model_fields.keys())
+    return question.model_dump(include=set(Question.model_fields))
 
 
 def _html(step: InstructionsStep) -> str:
