@@ -20,9 +20,7 @@ class EffectForm(forms.Form):
 class SimulationForm(forms.Form):
     skill = forms.FloatField(min_value=0, max_value=1, help_text="The share of items that people get right alone.")
     reliance = forms.FloatField(min_value=0, max_value=1, help_text="How often they give way to the advice.")
-    up_to = forms.IntegerField(
-        label="Up to", min_value=2, max_value=5000, help_text="People, counted as the target is."
-    )
+    up_to = forms.IntegerField(label="Up to", min_value=2, max_value=5000, help_text="People, as the target counts.")
 
 
 def overview(version: Version, query: QueryDict, posted: SimulationForm | None) -> dict[str, Any]:

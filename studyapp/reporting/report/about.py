@@ -1,14 +1,21 @@
 """The parts of study.json that a report reads. Those that an older export lacks have defaults."""
 
+from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ml_core.errors import InputError
 from ml_core.options import read_text
 from ml_core.stats.layout import Layout
+from studyapp.design.compiling import compile_protocol
+from studyapp.design.conditions import DEFAULT_MODEL
+from studyapp.design.deception import deception_notice
 from studyapp.design.definition import Design
+from studyapp.design.protocol import Protocol
+from studyapp.reporting.layout import layout_of
 
 
 class Diagnosis(BaseModel):
@@ -39,11 +46,21 @@ class Diagnostics(BaseModel):
         return self.conditions.get(condition, Diagnosis())
 
 
+class BuiltModel(BaseModel):
+    accuracy: float | None = None
+
+
 class Build(BaseModel):
+    model_config = ConfigDict(extra="allow")  # compiling a protocol reads further keys
+
     classes: list[str] = []
     stimulus_kind: str = "item"
-    splits: dict[str, int] = {}
+    splits: dict[str, int] = {"study": 0}
+    models: dict[str, BuiltModel] = {}
     diagnostics: Diagnostics = Diagnostics()
+
+    def accuracy_of(self, model: str) -> float | None:
+        return self.diagnostics.top1_accuracy if model == DEFAULT_MODEL else self.models[model].accuracy
 
 
 class About(BaseModel):
@@ -57,11 +74,26 @@ class About(BaseModel):
     notes: list[str] = []
     design: Design
     build: Build = Build()
+    stored_protocol: Protocol | None = Field(None, alias="protocol")  # release 0.1.0 wrote none
 
-    @property
+    @cached_property
+    def protocol(self) -> Protocol:
+        return self.stored_protocol or compile_protocol(self.design, self.build.model_dump())
+
+    @cached_property
     def layout(self) -> Layout:
-        """As designed: one block, in which each participant has one condition."""
-        return Layout(dict.fromkeys(self.design.names, frozenset([""])), within=False)
+        return layout_of(self.design)
+
+    @cached_property
+    def deception(self) -> str:
+        return deception_notice(self.design, self.build.model_dump())
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What a report prints for each condition. A title that several have is followed by the name."""
+        titles = {condition.name: condition.title or condition.name for condition in self.design.conditions}
+        uses = Counter(titles.values())
+        return {name: title if uses[title] == 1 else f"{title} ({name})" for name, title in titles.items()}
 
 
 def read_about(path: Path) -> About | None:

@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from ml_core.writing import escape_latex, latex_table, write_csv
 from studyapp.reporting.report import sheets
 from studyapp.reporting.report.content import prose
-from studyapp.reporting.report.content.blocks import Element, Figure, Section, Table
+from studyapp.reporting.report.content.elements import Element, Figure, ReportSection, ReportTable
 from studyapp.reporting.report.content.wording import sentences
 from studyapp.reporting.report.results import Results
 
@@ -22,7 +22,7 @@ LATEX_ROWS = 36  # a float cannot break across pages
 PDF_MARK = b"/Creator (Setwise)"
 
 
-def write(results: Results, sections: Sequence[Section], out: Path) -> None:
+def write(results: Results, sections: Sequence[ReportSection], out: Path) -> None:
     page, tables = _page(results, sections), sheets.sheets(results)
     headlines = [f"{headline}." for headline, _ in prose.notices(results)]
     for folder in ("tables", "figures"):
@@ -30,29 +30,29 @@ def write(results: Results, sections: Sequence[Section], out: Path) -> None:
     _remove_earlier_report(out)
     for name, table in tables.items():
         write_csv(table, out / f"{name}.csv")
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, Table) and block.text_columns < len(block.header):
-            (out / "tables" / f"{block.name}.tex").write_text(_latex(block, headlines), encoding="utf-8")
-        elif isinstance(block, Figure):
-            for panel in block.panels:
+    for element in (element for section in sections for element in section.elements):
+        if isinstance(element, ReportTable) and element.text_columns < len(element.header):
+            (out / "tables" / f"{element.name}.tex").write_text(_latex(element, headlines), encoding="utf-8")
+        elif isinstance(element, Figure):
+            for panel in element.panels:
                 (out / "figures" / f"{panel.name}.pdf").write_bytes(panel.pdf)
-    method = [*headlines, *(block for each in sections if each.title == "Method" for block in each.blocks)]
-    paragraphs = "\n\n".join(escape_latex(paragraph) for block in method for paragraph in _paragraphs(block))
+    method = [*headlines, *(element for each in sections if each.title == "Method" for element in each.elements)]
+    paragraphs = "\n\n".join(escape_latex(paragraph) for element in method for paragraph in _paragraphs(element))
     (out / "tables" / "method.tex").write_text(f"{LATEX_MARK}{paragraphs}\n", encoding="utf-8")
     (out / "report.html").write_text(page, encoding="utf-8")
 
 
-def _paragraphs(block: Element) -> list[str]:
+def _paragraphs(element: Element) -> list[str]:
     """The method's tables hold whole sentences, which a paper's columns are too narrow for."""
-    if isinstance(block, Table):
+    if isinstance(element, ReportTable):
         rows = [
-            f"{first}: {sentences(*(cell.removesuffix('.') + '.' for cell in rest))}" for first, *rest in block.rows
+            f"{first}: {sentences(*(cell.removesuffix('.') + '.' for cell in rest))}" for first, *rest in element.rows
         ]
-        return [sentences(f"{block.title}.", block.note), *rows]
-    return [block] if isinstance(block, str) else []
+        return [sentences(f"{element.title}.", element.note), *rows]
+    return [element] if isinstance(element, str) else []
 
 
-def _latex(table: Table, headlines: Sequence[str]) -> str:
+def _latex(table: ReportTable, headlines: Sequence[str]) -> str:
     floats = []
     for start in range(0, len(table.rows), LATEX_ROWS):
         part = replace(table, rows=table.rows[start : start + LATEX_ROWS])
@@ -74,13 +74,13 @@ def _remove_earlier_report(out: Path) -> None:
     (out / "comparisons_without_exclusions.csv").unlink(missing_ok=True)
 
 
-def _page(results: Results, sections: Sequence[Section]) -> str:
+def _page(results: Results, sections: Sequence[ReportSection]) -> str:
     counts: Counter[str] = Counter()
 
-    def numbered(block: Any) -> dict[str, Any]:
-        kind = getattr(block, "kind", "text")
+    def numbered(element: Any) -> dict[str, Any]:
+        kind = getattr(element, "kind", "text")
         counts[kind] += 1
-        return {"kind": kind, "number": counts[kind], "block": block}
+        return {"kind": kind, "number": counts[kind], "element": element}
 
     context = {
         "title": results.about.name if results.about else results.source,
@@ -88,6 +88,8 @@ def _page(results: Results, sections: Sequence[Section]) -> str:
         "release": version("setwise"),
         "simulated": results.simulated,
         "notices": prose.notices(results),
-        "sections": [{"title": each.title, "parts": [numbered(block) for block in each.blocks]} for each in sections],
+        "sections": [
+            {"title": each.title, "parts": [numbered(element) for element in each.elements]} for each in sections
+        ],
     }
     return render_to_string("studyapp/report/report.html", context)

@@ -4,12 +4,12 @@ from ml_core.stats.set_sizes import accuracy_by_set_size
 from studyapp.reporting.report.content import commentary, figures, method, prose
 from studyapp.reporting.report.content import comparison_tables as compared
 from studyapp.reporting.report.content import condition_tables as described
-from studyapp.reporting.report.content.blocks import Element, Points, Section, section
+from studyapp.reporting.report.content.elements import Element, Points, ReportSection, section
 from studyapp.reporting.report.content.wording import sentences
 from studyapp.reporting.report.results import Results
 
 
-def sections(results: Results) -> list[Section]:
+def sections(results: Results) -> list[ReportSection]:
     anybody = results.sample.analysed.any()
     opening = [
         section(
@@ -21,7 +21,7 @@ def sections(results: Results) -> list[Section]:
         section("Participants", described.flow(results), lead=prose.attrition(results)),
     ]
     rest = _results(results) if anybody else [section("Primary comparisons", compared.exclusions(results))]
-    return [each for each in opening + rest if each.blocks]
+    return [each for each in opening + rest if each.elements]
 
 
 def _method(results: Results) -> list[Element]:
@@ -47,7 +47,7 @@ def _method(results: Results) -> list[Element]:
     ]
 
 
-def _results(results: Results) -> list[Section]:
+def _results(results: Results) -> list[ReportSection]:
     analysis = results.analysis
     cells = [name for name in analysis.strata if name not in compared.DIFFICULTIES]
     return [

@@ -1,5 +1,6 @@
 """The analysis plan of a frozen design, as Markdown under the headings that registries ask for."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,23 @@ from ml_core.stats.inference.sample_size import detectable_effect
 from ml_core.stats.measures import MEASURES
 from ml_core.stats.plan import Primary, compares_every_pair
 from ml_core.writing import escape_markdown, markdown_table
+from studyapp.design.definition import Design
+from studyapp.reporting.layout import all_paired, is_paired
 from studyapp.reporting.report.about import About
 from studyapp.reporting.report.content import method
-from studyapp.reporting.report.content.blocks import Table
-from studyapp.reporting.report.content.wording import counted, sentences
+from studyapp.reporting.report.content.elements import ReportTable
+from studyapp.reporting.report.content.method.procedure import target
+from studyapp.reporting.report.content.wording import sentences
 
 CHECKS = (
     "As checks, primary comparisons will be repeated as permutation tests (except those of excess bias that rest on a "
     "separate unaided group), and those of accuracy as logistic regressions with errors clustered by person and by "
     "item. A comparison that cannot be tested, for want of people or of variation, will be reported and left out of "
     "the correction."
+)
+UNEQUAL_TIMES = (
+    "The rule on time reads the total from enrolment to the finish. The groups differ in when advice appears, and so "
+    "in how long they take, and the rule may therefore exclude more people from one group than from another."
 )
 
 
@@ -31,13 +39,16 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
     family = design.primary_comparisons
     metrics = dict.fromkeys(each.metric for each in family)
     deferral = any(each.deferral_rate for each in study.build.diagnostics.conditions.values())
-    sections: dict[str, Sequence[str | Table]] = {
+    header = ["Measure", "Condition", "Against", "Trials"]
+    if layout.within:
+        header.append("Test")
+    sections: dict[str, Sequence[str | ReportTable]] = {
         "Status": [_status(study)],
         "Design": method.design(study, method.FUTURE),
         "Materials": method.materials(study),
         "Primary comparisons": [
             "Each tests, in both directions, the hypothesis that the two conditions do not differ.",
-            Table("primary", "", ["Measure", "Condition", "Against", "Trials"], [_row(each, study) for each in family]),
+            ReportTable("primary", "", header, [_row(each, study) for each in family]),
             *(f"{MEASURES[metric].title}: {MEASURES[metric].meaning}" for metric in metrics),
         ]
         if family
@@ -58,6 +69,7 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
             sentences(
                 "Only participants who finish will be analysed.",
                 method.exclusions(plan.exclude, method.FUTURE),
+                plan.exclude.min_seconds and _timings_differ(design) and UNEQUAL_TIMES,
                 "Attrition will be reported by group. If anyone is excluded, by rule or by the researcher, the "
                 "primary comparisons will be reported both with and without the exclusions.",
             )
@@ -71,7 +83,7 @@ def write_preregistration(about: dict[str, Any], path: Path) -> None:
     path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
-def _markdown(block: str | Table) -> str:
+def _markdown(block: str | ReportTable) -> str:
     if isinstance(block, str):
         return escape_markdown(block)
     grid = markdown_table(pd.DataFrame(block.rows, columns=block.header)).rstrip()
@@ -91,21 +103,40 @@ def _status(study: About) -> str:
 def _row(primary: Primary, study: About) -> list[str]:
     measure = MEASURES[primary.metric]
     defers = any(study.build.diagnostics.of(name).deferral_rate for name in (primary.a, primary.b))
-    kept = defers and measure.about_advice and primary.metric not in study.design.asked_once
+    kept = defers and measure.about_advice and not study.design.measured.asked_once(primary)
     trials = "non-deferred" if primary.trials in ("all", "non-deferred") else f"{primary.trials}, non-deferred"
-    return [measure.title, primary.a, primary.b, trials if kept else primary.trials]
+    test = "paired" if is_paired(study.design, primary) else "independent"
+    row = [measure.title, study.titles[primary.a], study.titles[primary.b], trials if kept else primary.trials]
+    return [*row, test] if study.layout.within else row
+
+
+def _timings_differ(design: Design) -> bool:
+    """Whether the arms differ in how many trials they have with each timing of the advice."""
+    timing = {condition.name: condition.timing for condition in design.conditions}
+    by_arm = []
+    for arm in range(design.arms):
+        trials: Counter[str] = Counter()
+        for block in design.all_blocks:
+            for name in block.conditions_in(arm):
+                trials[timing[name]] += block.trials.count
+        by_arm.append(trials)
+    return any(trials != by_arm[0] for trials in by_arm)
 
 
 def _sample_size(study: About, tests: int) -> str:
     size, level = study.design.recruitment.per_condition, study.design.analysis.significance
     stopping = (
-        f"Recruitment will stop when {counted(size, 'participant')} have finished in each condition; anyone who is "
-        "still working then may finish, and will be analysed."
+        f"Recruitment will stop at {target(study.design)}; anyone who is still working then may finish, and will be "
+        "analysed."
     )
     if not tests or size < 2:
         return stopping
-    effect = f"d = {detectable_effect(size, significance=level, tests=tests):.2f}"
-    if study.layout.within:
-        paired = detectable_effect(size, significance=level, tests=tests, paired=True)
-        effect = f"dz = {paired:.2f} within {size:,} people, or {effect} between two such groups,"
+    between = f"d = {detectable_effect(size, significance=level, tests=tests):.2f}"
+    within = f"dz = {detectable_effect(size, significance=level, tests=tests, paired=True):.2f} within {size:,} people"
+    if all_paired(study.design):
+        effect = within
+    elif study.layout.within:
+        effect = f"{within}, or {between} between two such groups,"
+    else:
+        effect = between
     return f"{stopping} That gives 80% power for an effect of {effect} at the first step of Holm's correction."

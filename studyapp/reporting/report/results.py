@@ -8,6 +8,7 @@ from pathlib import Path
 from ml_core.errors import InputError
 from ml_core.progress import Progress
 from ml_core.stats.analysis import Analysis, ContrastResult
+from ml_core.stats.contrasts import Contrast
 from ml_core.stats.plan import EVERY_PAIR_BETWEEN, AnalysisPlan
 from ml_core.stats.reading.columns import TrialColumns
 from ml_core.stats.reading.records import Records, read_records
@@ -34,6 +35,13 @@ class Results:
         if self.about.state == "closed":
             return self.about.final is False
         return self.about.state in ("open", "paused")
+
+    def title(self, name: str) -> str:
+        """What is printed for a condition, or for a group that is named after one."""
+        return self.about.titles.get(name, name) if self.about else name
+
+    def pair(self, contrast: Contrast) -> str:
+        return f"{self.title(contrast.a)} vs {self.title(contrast.b)}"
 
     @property
     def scopes(self) -> dict[str, Subset]:

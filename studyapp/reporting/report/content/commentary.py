@@ -20,11 +20,11 @@ def conditions(results: Results) -> str:
 def team(results: Results) -> str:
     analysis = results.analysis
     advised = [name for name in results.tabulated if name not in analysis.trials.unaided]
-    over_model = {name: analysis.estimate("gain_over_model", name, Subset()) for name in advised}
+    over_model = {results.title(name): analysis.estimate("gain_over_model", name, Subset()) for name in advised}
     return sentences(
         _against("the model alone", over_model),
         analysis.people_alone.n and f"People alone had an accuracy of {mean(analysis.people_alone, 'accuracy')}.",
-        _against("people alone", {name: analysis.gain_over_people(name) for name in advised}),
+        _against("people alone", {results.title(name): analysis.gain_over_people(name) for name in advised}),
         not analysis.people_alone.n
         and "first_accuracy" not in analysis.measured
         and "Nobody answered without advice, so people alone were not measured.",
@@ -43,7 +43,7 @@ def coverage(results: Results) -> str:
         if promised and seen.mean is not None and seen.margin is not None:
             promises += 1
             if seen.mean + seen.margin < promised:
-                short.append(name)
+                short.append(results.title(name))
     return sentences(
         _range(results, "coverage", Subset()),
         short and f"Under {joined(short)}, its whole interval lies below the coverage that was promised.",
@@ -53,9 +53,8 @@ def coverage(results: Results) -> str:
 
 def _range(results: Results, metric: str, subset: Subset | None = None) -> str:
     subset, measure = subset or results.like_for_like(metric), MEASURES[metric]
-    estimates = {
-        name: results.analysis.estimate(metric, name, subset) for name in results.analysis.measured.get(metric, [])
-    }
+    names = results.analysis.measured.get(metric, [])
+    estimates = {results.title(name): results.analysis.estimate(metric, name, subset) for name in names}
     means = sorted((each.mean, name) for name, each in estimates.items() if each.mean is not None)
     if not means:
         return ""
@@ -64,8 +63,8 @@ def _range(results: Results, metric: str, subset: Subset | None = None) -> str:
     if subset.kept_by:
         subject += " on non-deferred items"
     if low == high:
-        names = joined(list(estimates)) if results.analysis.every_pair else "every condition that has it"
-        return f"{subject} was {low} under {names}."
+        where = joined(list(estimates)) if results.analysis.every_pair else "every condition that has it"
+        return f"{subject} was {low} under {where}."
     return f"{subject} ranged from {low} ({means[0][1]}) to {high} ({means[-1][1]})."
 
 

@@ -7,7 +7,7 @@ from django.utils.text import slugify
 from ml_core.stats.analysis import ContrastResult
 from ml_core.stats.measures import MEASURES
 from studyapp.reporting.report.content import wording
-from studyapp.reporting.report.content.blocks import Table
+from studyapp.reporting.report.content.elements import ReportTable
 from studyapp.reporting.report.content.method.treatments import advice_name
 from studyapp.reporting.report.content.wording import NO_TEST, NOT_APPLICABLE, p_value, sentences
 from studyapp.reporting.report.results import Results
@@ -17,7 +17,6 @@ DIFFICULTIES = ("easy", "difficult")
 TESTS = {"paired": "paired", "welch": "Welch", "student": "Student"}
 
 _COLUMNS: dict[str, Callable[[ContrastResult], str]] = {
-    "Comparison": lambda each: wording.pair(each.contrast),
     "Measure": lambda each: wording.measure(each.contrast),
     "Metric": lambda each: MEASURES[each.contrast.metric].title,
     "Test": lambda each: TESTS[each.comparison.test],
@@ -40,7 +39,7 @@ _RATED = ("accuracy", "utility", "confidence", "trust")
 _TEST = ("First", "Second", "p", "Holm p", "Cohen's d")
 
 
-def primary(results: Results) -> Table:
+def primary(results: Results) -> ReportTable:
     columns = ["Measure", "Comparison", "Difference", "p", "Perm. p", "Holm p", "Cohen's d"]
     declared = results.analysis.plan.primary
     note = sentences(
@@ -52,23 +51,31 @@ def primary(results: Results) -> Table:
         and "Excess bias has none where it rests on a separate unaided group.",
         "Only Holm p is corrected.",
     )
-    return _table("primary", "Primary comparisons", results.analysis.primary, columns, note)
+    return _table(results, "primary", "Primary comparisons", results.analysis.primary, columns, note)
 
 
-def exclusions(results: Results) -> Table:
+def exclusions(results: Results) -> ReportTable:
     planned = {each.contrast: each for each in results.analysis.primary}
     columns, rows = ["N", "Cohen's d", "Holm p"], []
     for everyone in results.unexcluded.primary if results.unexcluded else []:
         kept = planned.get(everyone.contrast)
-        with_exclusions = _cells(kept, columns) if kept else [NOT_APPLICABLE, NOT_APPLICABLE, NO_TEST]
-        rows.append([*_cells(everyone, ["Measure", "Comparison"]), *with_exclusions, *_cells(everyone, columns)])
+        with_exclusions = _cells(results, kept, columns) if kept else [NOT_APPLICABLE, NOT_APPLICABLE, NO_TEST]
+        rows.append(
+            [
+                *_cells(results, everyone, ["Measure", "Comparison"]),
+                *with_exclusions,
+                *_cells(results, everyone, columns),
+            ]
+        )
     effect = wording.effect_heading(results.analysis.primary)
     header = ["Measure", "Comparison", "N", effect, "Holm p", "N, all", "d, all", "Holm p, all"]
     note = "The last three columns put back everyone who finished but was excluded. * Significant after correction."
-    return Table("exclusions", "Primary comparisons with and without exclusions", header, rows, note, text_columns=2)
+    return ReportTable(
+        "exclusions", "Primary comparisons with and without exclusions", header, rows, note, text_columns=2
+    )
 
 
-def odds(results: Results) -> Table:
+def odds(results: Results) -> ReportTable:
     on_accuracy = results.select(["accuracy"], [*WHOLE, "deferred", *DIFFICULTIES])
     compared = [each for each in on_accuracy if each.primary or each.contrast.subset.name == "all"]
     clusters = "person" if results.analysis.trials.item is None else "person and by item"
@@ -77,30 +84,39 @@ def odds(results: Results) -> Table:
         f"{clusters}. A check on the t test, and uncorrected."
     )
     columns = ["Comparison", "Trials", "Difference", "p", "Odds ratio", "Logistic p"]
-    return _table("odds", "Accuracy as an odds ratio", compared, columns, note)
+    return _table(results, "odds", "Accuracy as an odds ratio", compared, columns, note)
 
 
-def pair(results: Results, number: int, a: str, b: str) -> Table:
+def pair(results: Results, number: int, a: str, b: str) -> ReportTable:
     """Each measure on all the trials that it can be compared on."""
     subsets = {metric: results.analysis.trials.contrast_subset(metric, "all", a, b) for metric in (*_RATED, "time")}
     compared = [each for each in results.by_pair[a, b] if subsets.get(each.contrast.metric) == each.contrast.subset]
     file = f"pair-{number}-{slugify(a)[:40]}-vs-{slugify(b)[:40]}"
     title = f"{_named(results, a)} against {_named(results, b)}"
-    return _table(file, title, compared, ["Measure", *_TEST], _similarity(results, a, b), First=a, Second=b)
+    return _table(
+        results,
+        file,
+        title,
+        compared,
+        ["Measure", *_TEST],
+        _similarity(results, a, b),
+        First=results.title(a),
+        Second=results.title(b),
+    )
 
 
-def non_deferred(results: Results) -> Table:
+def non_deferred(results: Results) -> ReportTable:
     compared, note = results.select(_RATED, ["non-deferred"]), "On the items that both conditions keep."
-    return _table("non-deferred", "Non-deferred trials", compared, ["Comparison", "Metric", *_TEST], note)
+    return _table(results, "non-deferred", "Non-deferred trials", compared, ["Comparison", "Metric", *_TEST], note)
 
 
-def deferred(results: Results) -> Table:
+def deferred(results: Results) -> ReportTable:
     compared = results.select(_RATED, ["deferred"])
     note = "On the items that either condition defers. A condition that does not defer shows its advice on them."
-    return _table("deferred", "Deferred trials", compared, ["Comparison", "Metric", *_TEST], note)
+    return _table(results, "deferred", "Deferred trials", compared, ["Comparison", "Metric", *_TEST], note)
 
 
-def bias(results: Results) -> Table:
+def bias(results: Results) -> ReportTable:
     note = sentences(
         "Larger sets catch more wrong answers by chance, so a difference in bias is not a difference in influence.",
         "Excess bias removes that part."
@@ -108,11 +124,11 @@ def bias(results: Results) -> Table:
         else "Excess bias would remove that part, but needs the answers of a condition without advice.",
     )
     return _table(
-        "bias", "Bias", results.select(["bias", "excess_bias"], WHOLE), ["Comparison", "Measure", *_TEST], note
+        results, "bias", "Bias", results.select(["bias", "excess_bias"], WHOLE), ["Comparison", "Measure", *_TEST], note
     )
 
 
-def difficulty(results: Results) -> Table:
+def difficulty(results: Results) -> ReportTable:
     compared = (
         results.select(["accuracy"], ["all", *DIFFICULTIES]) if results.select(["accuracy"], DIFFICULTIES) else []
     )
@@ -120,26 +136,39 @@ def difficulty(results: Results) -> Table:
         "N min is the number of people in each condition that would give 80% power at 0.05 for the observed effect. "
         "It restates the p-value, and is only a figure for planning another study."
     )
-    return _table("difficulty", "Accuracy by difficulty", compared, ["Comparison", "Trials", *_TEST, "N min"], note)
+    return _table(
+        results, "difficulty", "Accuracy by difficulty", compared, ["Comparison", "Trials", *_TEST, "N min"], note
+    )
 
 
-def split(results: Results, number: int, cell: str) -> Table:
+def split(results: Results, number: int, cell: str) -> ReportTable:
     columns = ["Comparison", "Metric", "N", "First", "Second", "p", "Cohen's d"]
     return _table(
-        f"split-{number}", f"Trials where {cell}", results.select(_RATED, [cell]), columns, "All are exploratory."
+        results,
+        f"split-{number}",
+        f"Trials where {cell}",
+        results.select(_RATED, [cell]),
+        columns,
+        "All are exploratory.",
     )
 
 
 def _table(
-    file: str, title: str, compared: Sequence[ContrastResult], columns: Sequence[str], note: str, **headings: str
-) -> Table:
+    results: Results,
+    file: str,
+    title: str,
+    compared: Sequence[ContrastResult],
+    columns: Sequence[str],
+    note: str,
+    **headings: str,
+) -> ReportTable:
     reasons = dict.fromkeys(each.comparison.note for each in compared if each.comparison.note)
     note = sentences(
         note,
         "First" in columns and "Means ± half of the 95% interval.",
         any(each.comparison.paired for each in compared)
         and "A paired test rests on the people with a value in both conditions, and its effect size is dz.",
-        _blocks_note(compared),
+        _blocks_note(results, compared),
         "Brackets hold 95% intervals; effects are the first condition minus the second.",
         "Holm p" in columns and any(each.significant for each in compared) and "* Significant after Holm's correction.",
         reasons and f"No test is possible where there is {wording.joined(list(reasons), 'or')}.",
@@ -150,11 +179,11 @@ def _table(
         text_columns += 1
     headings |= {"Metric": "Measure", "Cohen's d": wording.effect_heading(compared)}
     header = [headings.get(column, column) for column in columns]
-    return Table(file, title, header, [_cells(each, columns) for each in compared], note, text_columns)
+    return ReportTable(file, title, header, [_cells(results, each, columns) for each in compared], note, text_columns)
 
 
-def _blocks_note(compared: Sequence[ContrastResult]) -> str:
-    limited = {wording.pair(each.contrast): each.contrast.subset.blocks for each in compared}
+def _blocks_note(results: Results, compared: Sequence[ContrastResult]) -> str:
+    limited = {results.pair(each.contrast): each.contrast.subset.blocks for each in compared}
     return sentences(
         *(
             f"{pair} uses only the trials in {wording.joined(sorted(blocks))}."
@@ -164,12 +193,14 @@ def _blocks_note(compared: Sequence[ContrastResult]) -> str:
     )
 
 
-def _cells(result: ContrastResult, columns: Sequence[str]) -> list[str]:
-    return [_COLUMNS[column](result) for column in columns]
+def _cells(results: Results, result: ContrastResult, columns: Sequence[str]) -> list[str]:
+    return [results.pair(result.contrast) if column == "Comparison" else _COLUMNS[column](result) for column in columns]
 
 
 def _named(results: Results, name: str) -> str:
-    """A condition's name and, unless it says the same, its kind of advice."""
+    """A condition's title; or else its name and, unless that says the same, its kind of advice."""
+    if results.title(name) != name:
+        return results.title(name)
     conditions = results.about.design.conditions if results.about else []
     kind = next((advice_name(each) for each in conditions if each.name == name), name)
     return name if slugify(name).replace("-", "") == slugify(kind).replace("-", "") else f"{name} ({kind})"
@@ -181,7 +212,7 @@ def _similarity(results: Results, a: str, b: str) -> str:
     shaped = [each for each in conditions if getattr(each, "mu", 0)]
     if not shaped:
         return ""
-    shaping = {"name", "advice", "mu", "dissimilarity", "embedding_model"}
+    shaping = {"name", "title", "factors", "advice", "mu", "dissimilarity", "embedding_model"}
     plain = [each for each in conditions if each not in shaped and each.advice in ("rcps", "rcps-ld")]
     if plain and plain[0].model_dump(exclude=shaping) == shaped[0].model_dump(exclude=shaping):
         return "These two differ only in the shaping of sets by label similarity, and in any hit rate that they stated."

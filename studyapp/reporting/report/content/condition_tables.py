@@ -11,7 +11,7 @@ from ml_core.stats.reading.ratings import whole_block_ratings
 from ml_core.stats.trials import Subset
 from studyapp.reporting.report.about import Diagnostics
 from studyapp.reporting.report.content import wording
-from studyapp.reporting.report.content.blocks import Table
+from studyapp.reporting.report.content.elements import ReportTable
 from studyapp.reporting.report.content.wording import NOT_APPLICABLE, number, percent, sentences
 from studyapp.reporting.report.results import Results
 
@@ -28,7 +28,7 @@ MEANS = "Means over people, ± half of the 95% interval."
 KEPT = "† On the items that no condition defers, so that the conditions are measured alike."
 
 
-def flow(results: Results) -> Table:
+def flow(results: Results) -> ReportTable:
     by_group = results.sample.flow
     counts = by_group.copy()
     counts.insert(len(by_group.columns), "Total", by_group.sum(axis=1), allow_duplicates=True)
@@ -45,11 +45,12 @@ def flow(results: Results) -> Table:
         results.records.has_roster and "Attrition is the share of those randomised who did not finish.",
         crowded and "flow.csv has each group.",
     )
+    header = ["Stage", *map(results.title, counts.columns)]
     anybody = counts.loc["Randomised"].any()
-    return Table("flow", "The flow of participants", ["Stage", *counts.columns], rows if anybody else [], note)
+    return ReportTable("flow", "The flow of participants", header, rows if anybody else [], note)
 
 
-def headline(results: Results) -> Table:
+def headline(results: Results) -> ReportTable:
     note = sentences(
         "bias" in results.analysis.measured
         and f"Bias is {_lower(MEASURES['bias'].meaning)} It grows with set size even if people ignore the advice.",
@@ -59,17 +60,17 @@ def headline(results: Results) -> Table:
     return _by_condition(results, "conditions", "Means by condition", HEADLINE, results.tabulated, note)
 
 
-def whole_blocks(results: Results) -> Table:
+def whole_blocks(results: Results) -> ReportTable:
     ratings, rows = whole_block_ratings(results.records, results.sample.analysed), []
     for (block, group, rating), values in ratings.groupby(["block", "group", "question"]).value:
         mean = estimate(values, slides=results.analysis.slides)
         rows.append([block, group, MEASURES[rating].title, f"{mean.n:,}", wording.mean(mean, rating)])
     note = sentences(MEANS, "These ratings are of several conditions at once, so they enter no comparison.")
     header = ["Block", "Group", "Rating", "N", "Mean"]
-    return Table("whole-blocks", "Ratings of interleaved blocks", header, rows, note, text_columns=3)
+    return ReportTable("whole-blocks", "Ratings of interleaved blocks", header, rows, note, text_columns=3)
 
 
-def reliance(results: Results) -> Table:
+def reliance(results: Results) -> ReportTable:
     measured = results.analysis.measured
     advised = [name for name in results.tabulated if any(name in measured.get(each, ()) for each in RELIANCE)]
     note = sentences(
@@ -81,12 +82,14 @@ def reliance(results: Results) -> Table:
     return _by_condition(results, "reliance", "Use of the advice", RELIANCE, advised, note)
 
 
-def excess_bias(results: Results) -> Table:
+def excess_bias(results: Results) -> ReportTable:
     subset, rows = results.like_for_like("excess_bias"), []
     for name in results.tabulated_with("excess_bias"):
         test = results.analysis.against_unaided(name, subset)
         means = [wording.mean(each, "bias") for each in (test.a, test.b)]
-        rows.append([name, *means, _cell(results, "excess_bias", name, subset), wording.p_value(test.p_value)])
+        rows.append(
+            [results.title(name), *means, _cell(results, "excess_bias", name, subset), wording.p_value(test.p_value)]
+        )
     header = ["Condition", "Bias" + _mark(subset), "Without advice", "Excess bias", "p"]
     note = sentences(
         MEANS,
@@ -95,16 +98,18 @@ def excess_bias(results: Results) -> Table:
         "requests" in results.analysis.measured and "Here a set counts whether or not it was asked for.",
         subset.kept_by and KEPT,
     )
-    return Table("excess-bias", "Bias beyond what set size explains", header, rows, note)
+    return ReportTable("excess-bias", "Bias beyond what set size explains", header, rows, note)
 
 
-def team(results: Results) -> Table:
+def team(results: Results) -> ReportTable:
     analysis, rows = results.analysis, []
     columns = {metric: heading for metric, heading in TEAM.items() if metric in analysis.measured}
     for name in results.tabulated_with("accuracy"):
         if name not in analysis.trials.unaided and (len(columns) > 1 or analysis.people_alone.n):
             over_people = [wording.mean(analysis.gain_over_people(name), "accuracy")] if analysis.people_alone.n else []
-            rows.append([name, *(_cell(results, metric, name, Subset()) for metric in columns), *over_people])
+            rows.append(
+                [results.title(name), *(_cell(results, metric, name, Subset()) for metric in columns), *over_people]
+            )
     header = ["Condition", *columns.values()]
     if analysis.people_alone.n:
         header.append("Team − people alone")
@@ -117,10 +122,10 @@ def team(results: Results) -> Table:
         and analysis.people_alone.n
         and "People who also worked alone are set against themselves, in the same block where it has unaided trials.",
     )
-    return Table("team", "The team against the model alone and people alone", header, rows, note)
+    return ReportTable("team", "The team against the model alone and people alone", header, rows, note)
 
 
-def coverage(results: Results) -> Table:
+def coverage(results: Results) -> ReportTable:
     built = results.about.build.diagnostics if results.about else Diagnostics()
     columns, rows = ["Promised", "In the pool"] if results.about else [], []
     observed = {"coverage": "Seen", "set_size": "Set size"}
@@ -129,7 +134,7 @@ def coverage(results: Results) -> Table:
     for name in results.tabulated_with("coverage"):
         expected = [number(built.of(name).promised, 3), number(built.of(name).coverage, 3)] if columns else []
         seen = [_cell(results, metric, name, Subset()) for metric in observed]
-        rows.append([name, *expected, *seen])
+        rows.append([results.title(name), *expected, *seen])
     header = ["Condition", *columns, *observed.values()]
     note = sentences(
         f"Coverage is {_lower(MEASURES['coverage'].meaning)}",
@@ -137,10 +142,10 @@ def coverage(results: Results) -> Table:
         columns
         and "A promise is about items in general, so one pool, and the few items that people saw, vary around it.",
     )
-    return Table("coverage", "Coverage, promised and seen" if columns else "Coverage seen", header, rows, note)
+    return ReportTable("coverage", "Coverage, promised and seen" if columns else "Coverage seen", header, rows, note)
 
 
-def every_measure(results: Results, scope: str) -> Table:
+def every_measure(results: Results, scope: str) -> ReportTable:
     analysis, subset, rows = results.analysis, results.scopes[scope], []
     shown = [
         name for name in results.tabulated if not subset.blocks or subset.blocks & analysis.trials.layout.blocks[name]
@@ -155,7 +160,7 @@ def every_measure(results: Results, scope: str) -> Table:
     if subset.blocks:
         position = list(results.scopes).index(scope)  # two blocks' names may have one slug
         file, title = f"measures-{position}-{slugify(scope)[:40]}", f"Every measure, where {scope}"
-    return Table(file, title, ["Measure", *shown], rows, note)
+    return ReportTable(file, title, ["Measure", *map(results.title, shown)], rows, note)
 
 
 def _scope_note(subset: Subset, *, deferral: bool) -> str:
@@ -168,23 +173,23 @@ def _scope_note(subset: Subset, *, deferral: bool) -> str:
     return ""
 
 
-def definitions(results: Results) -> Table:
+def definitions(results: Results) -> ReportTable:
     rows = [[MEASURES[metric].title, metric, MEASURES[metric].meaning] for metric in results.analysis.measured]
-    return Table("definitions", "The measures", ["Measure", "In the CSV files", "Meaning"], rows, text_columns=3)
+    return ReportTable("definitions", "The measures", ["Measure", "In the CSV files", "Meaning"], rows, text_columns=3)
 
 
 def _by_condition(
     results: Results, file: str, title: str, metrics: Sequence[str], names: Sequence[str], note: str
-) -> Table:
+) -> ReportTable:
     subsets = {metric: results.like_for_like(metric) for metric in metrics if metric in results.analysis.measured}
     header = ["Condition", "N", *(MEASURES[metric].title + _mark(subset) for metric, subset in subsets.items())]
     rows = [
-        [name, f"{len(results.analysis.trials.people(name)):,}"]
+        [results.title(name), f"{len(results.analysis.trials.people(name)):,}"]
         + [_cell(results, metric, name, subset) for metric, subset in subsets.items()]
         for name in names
     ]
     gaps = any(NOT_APPLICABLE in row for row in rows) and "A dash marks what was not measured in a condition."
-    return Table(
+    return ReportTable(
         file, title, header, rows, sentences(MEANS, gaps, note, any(each.kept_by for each in subsets.values()) and KEPT)
     )
 

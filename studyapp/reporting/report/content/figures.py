@@ -20,7 +20,7 @@ from ml_core.stats.analysis import ContrastResult
 from ml_core.stats.measures import MEASURES
 from ml_core.stats.set_sizes import SizeBand
 from studyapp.reporting.report.content import prose, wording
-from studyapp.reporting.report.content.blocks import Figure, Panel
+from studyapp.reporting.report.content.elements import Figure, Panel
 from studyapp.reporting.report.results import Results
 
 PER_PERSON = ("accuracy", "utility", "confidence", "trust", "bias", "time")
@@ -91,7 +91,7 @@ def set_sizes(results: Results, bands: Sequence[SizeBand]) -> Figure:
 
 def _strip(results: Results, metric: str) -> Panel:
     analysis, subset, names = results.analysis, results.like_for_like(metric), results.analysis.measured[metric]
-    axes, rng, described = _rows(names, pitch=0.36), stream(analysis.seed, "jitter"), []
+    axes, rng, described = _rows([*map(results.title, names)], pitch=0.36), stream(analysis.seed, "jitter"), []
     for row, name in enumerate(names):
         values = analysis.person_scores(metric, name, subset).values
         mean = analysis.estimate(metric, name, subset)
@@ -105,7 +105,7 @@ def _strip(results: Results, metric: str) -> Panel:
             margin = mean.margin or 0
             axes.plot([mean.mean - margin, mean.mean + margin], [row, row], color=INK, lw=1.4)
             axes.plot([mean.mean], [row], "D", color=INK, ms=4, mec="white", mew=0.5)
-        described.append(f"{name} {wording.mean(mean, metric)}")
+        described.append(f"{results.title(name)} {wording.mean(mean, metric)}")
     label = MEASURES[metric].title
     if subset.kept_by:
         label += ", non-deferred items"
@@ -136,7 +136,8 @@ def _curve(results: Results, metric: str, factor: str, levels: dict[str, float])
             points.append((levels[name], estimate.mean, estimate.margin or 0))
         else:
             axes.axhline(estimate.mean, color=INK, lw=0.8, ls="--")
-            axes.text(1, estimate.mean, name, transform=axes.get_yaxis_transform(), ha="right", va="bottom")
+            at_edge = axes.get_yaxis_transform()
+            axes.text(1, estimate.mean, results.title(name), transform=at_edge, ha="right", va="bottom")
     x, means, margins = np.reshape(points, (-1, 3)).T
     axes.vlines(x, means - margins, means + margins, color=COLOURS[0], lw=0.6, alpha=0.3)
     axes.plot(x, means, "o", color=COLOURS[0], ms=2.5, mew=0)
@@ -148,7 +149,7 @@ def _curve(results: Results, metric: str, factor: str, levels: dict[str, float])
 def _forest(results: Results, compared: list[ContrastResult]) -> Panel:
     rows: list[tuple[str, ContrastResult | None]] = []
     for heading, group in groupby(compared, lambda each: wording.measure(each.contrast)):
-        rows += [(heading, None), *((wording.pair(each.contrast), each) for each in group)]
+        rows += [(heading, None), *((results.pair(each.contrast), each) for each in group)]
     axes = _rows([label for label, _ in rows], pitch=0.16)
     axes.axvline(0, color=FAINT, lw=0.6)
     for row, (label, (_, each)) in enumerate(zip(axes.get_yticklabels(), rows, strict=True)):
@@ -177,7 +178,8 @@ def _size_curves(results: Results, bands: Sequence[SizeBand]) -> Panel:
         lines += axes.plot(x, means, marker=MARKERS[position % len(MARKERS)], color=colour, ms=3.5, lw=1)
     axes.set_xticks(range(len(sizes)), sizes)
     axes.set(xlabel="Labels in the set", ylabel="Accuracy", xlim=(-0.5, len(sizes) - 0.5), ylim=(-0.03, 1.03))
-    shortened = [name if len(name) <= 20 else f"{name[:9]}…{name[-10:]}" for name in names]
+    titles = [results.title(name) for name in names]
+    shortened = [title if len(title) <= 20 else f"{title[:9]}…{title[-10:]}" for title in titles]
     axes.legend(
         lines,
         shortened,
@@ -189,7 +191,7 @@ def _size_curves(results: Results, bands: Sequence[SizeBand]) -> Panel:
         labelspacing=0.3,
     )
     return _finish(
-        results, axes, "set-size", f"Accuracy against the number of labels shown, for {wording.joined(names)}"
+        results, axes, "set-size", f"Accuracy against the number of labels shown, for {wording.joined(titles)}"
     )
 
 

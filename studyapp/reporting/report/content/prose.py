@@ -8,7 +8,7 @@ from ml_core.stats.inference.permutation import attrition_p
 from ml_core.stats.inference.sample_size import detectable_effect
 from ml_core.stats.measures import MEASURES
 from studyapp.reporting.report.content import wording
-from studyapp.reporting.report.content.blocks import Element, Points
+from studyapp.reporting.report.content.elements import Element, Points
 from studyapp.reporting.report.content.wording import counted, number, p_clause, sentences
 from studyapp.reporting.report.results import Results
 
@@ -66,7 +66,7 @@ def summary(results: Results) -> list[Element]:
         len(found) > MAX_LISTED and f"These are the {MAX_LISTED} clearest.",
     )
     closing = sentences(len(found) < len(tested) and _sensitivity(results, tested), _effect_of_exclusions(results))
-    return [opening, Points([_difference(each) for each in found[:MAX_LISTED]]), closing]
+    return [opening, Points([_difference(results, each) for each in found[:MAX_LISTED]]), closing]
 
 
 def _how_it_was_read(results: Results) -> str:
@@ -132,7 +132,8 @@ def cautions(results: Results) -> list[str]:
     if not results.about:
         return found
     alike = [
-        f"{pair.a} and {pair.b} give different advice on only {wording.percent(pair.differs)} of the items."
+        f"{results.title(pair.a)} and {results.title(pair.b)} give different advice on only "
+        f"{wording.percent(pair.differs)} of the items."
         for pair in results.about.build.diagnostics.pairs
         if pair.suggestion
     ]
@@ -144,7 +145,7 @@ def cautions(results: Results) -> list[str]:
 def _incomplete_pairs(results: Results) -> list[str]:
     incomplete = [each for each in results.analysis.primary if each.left_out]
     return [
-        f"{wording.measure(each.contrast)}, {wording.pair(each.contrast)}: the paired test uses the "
+        f"{wording.measure(each.contrast)}, {results.pair(each.contrast)}: the paired test uses the "
         f"{counted(each.comparison.a.n, 'participant')} with a value in both conditions, and leaves out "
         f"{each.left_out:,} with a value in only one."
         for each in sorted(incomplete, key=lambda each: -each.left_out)[:MAX_LISTED]
@@ -154,7 +155,7 @@ def _incomplete_pairs(results: Results) -> list[str]:
 def _across_blocks(results: Results) -> list[str]:
     blocks = results.analysis.trials.layout.blocks
     contrasts = [each.contrast for each in results.analysis.primary if each.p_holm is not None]
-    apart = dict.fromkeys(wording.pair(each) for each in contrasts if blocks[each.a].isdisjoint(blocks[each.b]))
+    apart = dict.fromkeys(results.pair(each) for each in contrasts if blocks[each.a].isdisjoint(blocks[each.b]))
     if not apart:
         return []
     return [
@@ -163,15 +164,16 @@ def _across_blocks(results: Results) -> list[str]:
     ]
 
 
-def _difference(result: ContrastResult) -> str:
+def _difference(results: Results, result: ContrastResult) -> str:
     contrast, test = result.contrast, result.comparison
     measure, trials = MEASURES[contrast.metric], contrast.subset.name
     subject = measure.title if trials == "all" else f"{measure.title} on {trials} trials"
     direction = "higher" if (test.t or 0) > 0 else "lower"
+    a, b = results.title(contrast.a), results.title(contrast.b)
     statistic = "paired t" if test.paired else "t"
     sentence = (
-        f"{subject} was {direction} under {contrast.a} ({number(test.a.mean, measure.decimals)}) than under "
-        f"{contrast.b} ({number(test.b.mean, measure.decimals)}): {statistic}({number(test.df, 1)}) = "
+        f"{subject} was {direction} under {a} ({number(test.a.mean, measure.decimals)}) than under "
+        f"{b} ({number(test.b.mean, measure.decimals)}): {statistic}({number(test.df, 1)}) = "
         f"{number(test.t)}, Holm {p_clause(result.p_holm)}, {wording.effect_symbol(test)} = {wording.effect(test)}."
     )
     return re.sub(" ([=<]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", sentence)

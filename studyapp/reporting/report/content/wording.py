@@ -78,10 +78,6 @@ def measure(contrast: Contrast) -> str:
     return title if trials == "all" else f"{title}, {trials}"
 
 
-def pair(contrast: Contrast) -> str:
-    return f"{contrast.a} vs {contrast.b}"
-
-
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

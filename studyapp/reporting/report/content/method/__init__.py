@@ -1,8 +1,8 @@
 """The method, derived from the design. A report tells it in the past, and a preregistration in the future."""
 
 from studyapp.reporting.report.about import About
-from studyapp.reporting.report.content.blocks import Table
-from studyapp.reporting.report.content.method import procedure, treatments
+from studyapp.reporting.report.content.elements import ReportTable
+from studyapp.reporting.report.content.method import procedure, questions, texts, treatments
 from studyapp.reporting.report.content.method.analysis import exclusions, statistics
 from studyapp.reporting.report.content.method.materials import materials
 from studyapp.reporting.report.content.method.settings import settings_table
@@ -11,14 +11,17 @@ from studyapp.reporting.report.content.method.tense import FUTURE, PAST, Tense
 __all__ = ["FUTURE", "PAST", "design", "exclusions", "materials", "statistics"]
 
 
-def design(about: About, tense: Tense, *, simulated: bool = False) -> list[str | Table]:
+def design(about: About, tense: Tense, *, simulated: bool = False) -> list[str | ReportTable]:
     return [
         procedure.simulation(about.design) if simulated else "",
         procedure.recruitment(about.design, FUTURE if simulated else tense),
-        procedure.task(about, tense),
-        procedure.questions(about.design, tense),
+        *procedure.blocks(about, tense),
+        procedure.groups_table(about),
+        questions.survey(about.design, tense),
         treatments.conditions_table(about),
-        treatments.hit_rates(about, tense),
-        treatments.instructions_table(about),
+        texts.hit_rates(about, tense),
+        about.deception,
+        texts.instructions_table(about),
+        texts.wording_table(about),
         settings_table(about.design),
     ]

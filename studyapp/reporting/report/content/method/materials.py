@@ -1,6 +1,6 @@
-"""The model, the items, and what the build found of the advice."""
+"""The models, the items, and what the build found of the advice."""
 
-from ml_core.model import ModelToTrain
+from ml_core.model import Model, ModelToTrain
 from studyapp.reporting.report.about import About
 from studyapp.reporting.report.content.wording import counted, percent, sentences
 
@@ -8,22 +8,33 @@ _LOSSES = {"ce": "CE", "ova": "OvA", "a-sm": "A-SM", "dce": "DCE"}
 
 
 def materials(about: About) -> list[str]:
-    splits, diagnostics, expert = about.build.splits, about.build.diagnostics, about.design.model.expert
-    model = sentences(
-        f"The advice of every condition comes from one model: {_origin(about)}.",
-        expert and f"The expert's answers are {'' if expert.file is None else 'those in '}{expert.describe()}.",
+    splits, diagnostics = about.build.splits, about.build.diagnostics
+    sizes = (
         splits.keys() >= {"tuning", "calibration", "study"}
         and f"Advice was tuned on {splits['tuning']:,} items, calibrated on another {splits['calibration']:,}, and "
-        f"computed in advance for a pool of {splits['study']:,} more.",
-        diagnostics.top1_accuracy is not None
-        and f"The model's top label is right on {percent(diagnostics.top1_accuracy)} of that pool.",
-        "An item is difficult if the entropy of the model's probabilities is above the pool's median.",
+        f"computed in advance for a pool of {splits['study']:,} more."
     )
-    return [model, sentences(*diagnostics.checks, *diagnostics.concerns, *diagnostics.notes)]
+    whose = "default model's" if about.design.models else "model's"
+    models = sentences(
+        *(_model(about, name, model) for name, model in about.design.all_models.items()),
+        sizes,
+        f"An item is difficult if the entropy of the {whose} probabilities is above the pool's median.",
+    )
+    return [models, sentences(*diagnostics.checks, *diagnostics.concerns, *diagnostics.notes)]
 
 
-def _origin(about: About) -> str:
-    model = about.design.model
+def _model(about: About, name: str, model: Model) -> str:
+    origin, expert, accuracy = _origin(about, model), model.expert, about.build.accuracy_of(name)
+    return sentences(
+        f'The model "{name}" is {origin}.'
+        if about.design.models
+        else f"The advice of every condition comes from one model: {origin}.",
+        accuracy is not None and f"Its top label is right on {percent(accuracy)} of the study's items.",
+        expert and f"The expert's answers are {'' if expert.file is None else 'those in '}{expert.describe()}.",
+    )
+
+
+def _origin(about: About, model: Model) -> str:
     if not isinstance(model, ModelToTrain):
         return "a classifier whose outputs were imported"
     loss = _LOSSES.get(model.loss_name(has_expert=model.expert is not None))

@@ -1,21 +1,25 @@
-"""What every participant goes through, whatever their condition."""
+"""What participants go through: their recruitment, their group, and each block of trials."""
 
+from studyapp.design.blocks import Block
 from studyapp.design.definition import Design
-from studyapp.design.questions import SurveyQuestion
+from studyapp.design.groups import Run
 from studyapp.reporting.report.about import About
+from studyapp.reporting.report.content.elements import ReportTable
+from studyapp.reporting.report.content.method.questions import ratings
 from studyapp.reporting.report.content.method.tense import Tense
+from studyapp.reporting.report.content.method.treatments import named
 from studyapp.reporting.report.content.wording import counted, joined, sentences
 
+MOST_GROUPS = 24  # that a table lists
 _PLATFORMS = {"link": "through a link", "mturk": "on Mechanical Turk", "prolific": "on Prolific"}
 
 
 def recruitment(design: Design, tense: Tense) -> str:
-    options, count, (was, were) = design.recruitment, len(design.conditions), tense
-    assigned = f"assigned at random, in balance, to one of {count} conditions" if count > 1 else "given one condition"
+    options, (was, were) = design.recruitment, tense
     screening = counted(len(design.comprehension), "comprehension question")
     return sentences(
-        f"Participants {were} recruited {_PLATFORMS[options.via]} and {assigned}, with a target of "
-        f"{options.per_condition:,} finishers a condition.",
+        f"Participants {were} recruited {_PLATFORMS[options.via]} and {_allocation(design)}.",
+        f"Recruitment {was} set to stop at {target(design)}.",
         options.countries and f"The study {was} offered only in {joined(options.countries)}.",
         options.min_approval_percent
         and f"It {was} offered only to people with at least {options.min_approval_percent}% of their work approved.",
@@ -29,12 +33,89 @@ def recruitment(design: Design, tense: Tense) -> str:
     )
 
 
-def task(about: About, tense: Tense) -> str:
-    trials, classes, was = about.design.trials, len(about.build.classes), tense.was
+def target(design: Design) -> str:
+    where = "in each condition"
+    if design.is_within:
+        where = f"in each of the {design.arms} arms" if design.arms > 1 else "in all"
+    return f"{counted(design.recruitment.per_condition, 'finisher')} {where}"
+
+
+def _allocation(design: Design) -> str:
+    groups = len(design.groups)
+    if groups == 1:
+        return "all given the same conditions" if design.is_within else "given one condition"
+    assigned = f"assigned at random, in balance, to one of {groups}"
+    if not design.is_within:
+        return f"{assigned} conditions"
+    if design.arms == 1:
+        return f"{assigned} groups, which differ in the order of their conditions"
+    if groups == design.arms:
+        return f"{assigned} arms, which differ in their conditions"
+    return f"{assigned} groups: {design.arms} arms that differ in their conditions, each in its counterbalanced orders"
+
+
+def blocks(about: About, tense: Tense) -> list[str]:
+    """A paragraph for each."""
+    design, paragraphs = about.design, []
+    for number, block in enumerate(design.all_blocks, start=1):
+        paragraphs.append(
+            sentences(
+                len(design.all_blocks) > 1 and f'Block {number}, "{block.name}".',
+                design.blocks and _conditions(about, block, tense),
+                _task(about, block, tense),
+                ratings(design, block, tense),
+            )
+        )
+    return paragraphs
+
+
+def groups_table(about: About) -> ReportTable:
+    """Of more groups, the rule that makes them says enough."""
+    groups, rows = about.design.groups, []
+    if about.design.is_within and 1 < len(groups) <= MOST_GROUPS:
+        rows = [[group.name, "; then ".join(_run(about, run) for run in group.runs)] for group in groups]
+    return ReportTable("groups", "The groups", ["Group", "Conditions, in order"], rows, text_columns=2)
+
+
+def _run(about: About, run: Run) -> str:
+    conditions = named(about, run.conditions)
+    return f"{conditions}, interleaved" if len(run.conditions) > 1 else conditions
+
+
+def _conditions(about: About, block: Block, tense: Tense) -> str:
+    if len(block.arms) == 1:
+        given = f"Everyone {tense.was} given {named(about, block.conditions)}."
+    else:
+        arms = "; ".join(named(about, arm) for arm in block.arms)
+        given = f"By their arm, each participant {tense.was} given one of these: {arms}."
+    if block.interleave:
+        return f"{given} A person's conditions {tense.were} interleaved, in a random order of trials."
+    if block.most_conditions > 1:
+        return (
+            f"{given} A person's conditions {tense.were} run one after another, in orders from a Williams design: "
+            "each comes equally often in each position, and directly after each other."
+        )
+    return given
+
+
+def _task(about: About, block: Block, tense: Tense) -> str:
+    trials, classes, was = block.trials, len(about.build.classes), tense.was
+    in_turn = block.most_conditions > 1 and not block.interleave
+    asked = sentences(
+        f"Each participant {was} asked to label {counted(trials.count, about.build.stimulus_kind)}",
+        classes and f"as one of {classes:,} classes",
+        block.most_conditions > 1 and "under each of their conditions",
+    )
+    if trials.practice:
+        asked += f", after {counted(trials.practice, 'practice trial')}"
+    if trials.practice and in_turn:
+        asked += " before the first" if block.practice_once else " before each"
+    checks = counted(trials.attention_checks, "attention check")
+    limits = [f"{column} is {joined(values, 'or')}" for column, values in (block.where or {}).items()]
     return sentences(
-        f"Each participant {was} asked to label {counted(trials.count, about.build.stimulus_kind)}"
-        + (f" as one of {classes:,} classes" if classes else "")
-        + (f", after {counted(trials.practice, 'practice trial')}." if trials.practice else "."),
+        f"{asked}.",
+        limits and f"Only items whose {joined(limits)} {tense.were} used.",
+        trials.balance and f"Lists {tense.were} balanced by {joined(trials.balance)}.",
         _item_lists(trials.items, tense),
         trials.examples and f"An example picture {was} shown beside each label.",
         trials.example_items
@@ -42,25 +123,8 @@ def task(about: About, tense: Tense) -> str:
         trials.seconds and f"An item {was} hidden after {trials.seconds:g} seconds.",
         trials.practice and trials.practice_feedback and f"The right label {was} shown after each practice trial.",
         trials.feedback and f"The right label {was} shown after each answer that counts.",
-        trials.attention_checks and f"Each {was} also given {counted(trials.attention_checks, 'attention check')}.",
+        trials.attention_checks and f"Each {was} also given {checks}{' under each condition' if in_turn else ''}.",
     )
-
-
-def questions(design: Design, tense: Tense) -> str:
-    was, advised = tense.was, len(design.unaided) < len(design.conditions)
-    often = "on each trial" if design.trials.ratings == "trial" else "once at the end"
-    asked = [f'"{each.question}" ({_answers(each)})' for each in design.survey]
-    return sentences(
-        f"Confidence {was} rated {often}, from 1 to 10.",
-        advised and f"The utility of advice {was} rated {often}, and trust in it at the end, on the same scale.",
-        advised and design.unaided and f"Neither {was} asked of people without advice.",
-        asked and f"In a closing survey, everyone {was} asked {joined(asked)}.",
-    )
-
-
-def _answers(question: SurveyQuestion) -> str:
-    forms = {"scale": f"from 1 to {question.points}", "choice": " / ".join(question.choices), "text": "free text"}
-    return forms[question.kind]
 
 
 def simulation(design: Design) -> str:
@@ -70,9 +134,10 @@ def simulation(design: Design) -> str:
         if behaviour.answers
         else f"had skill {behaviour.skill:g}"
     )
+    groups = counted(len(design.groups), "group" if design.is_within else "condition")
     return (
-        f"Simulated participants were spread over {counted(len(design.conditions), 'condition')}. They {alone} and "
-        f"relied on advice with probability {behaviour.reliance:g}; their ratings and times are invented. "
+        f"Simulated participants were spread over {groups}. They {alone} and "
+        f"relied on advice with probability {behaviour.reliance:g}; their ratings, times and survey answers are invented. "
         "The next paragraph is the plan for people."
     )
 

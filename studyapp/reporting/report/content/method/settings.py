@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import BaseModel
+
 from studyapp.design.definition import Design
-from studyapp.reporting.report.content.blocks import Table
+from studyapp.reporting.report.content.elements import ReportTable
 
 # Told in full elsewhere in the method, or in the heading.
 TOLD_ELSEWHERE = {"name", "seed", "conditions", "analysis", "simulation"}
@@ -15,25 +17,34 @@ WITHHELD: dict[str, Any] = {
 }
 
 
-def settings_table(design: Design) -> Table:
+def settings_table(design: Design) -> ReportTable:
     tables = design.model_dump(mode="json", exclude=dict.fromkeys(TOLD_ELSEWHERE, True) | WITHHELD)
     changed = design.wording.model_dump(exclude_defaults=True)
     tables["wording"] = {key: text for key, text in changed.items() if not key.startswith("instructions")}
+    tables["blocks"] = [_own_keys(block) for block in design.blocks]
+    tables |= {f"models.{name}": model for name, model in tables.pop("models").items()}
     rows = []
     for name, table in tables.items():
         for entry in table if isinstance(table, list) else [table]:
-            if text := key_values(entry) if isinstance(entry, dict) else _value(entry):
+            if text := key_values(entry) if isinstance(entry, dict) else value_text(entry):
                 rows.append([name, text])
     note = "Wording is listed where it is not the default. Codes, the budget and the screening's answers are left out."
-    return Table("settings", "The settings that all conditions share", ["Table", "Keys"], rows, note, text_columns=2)
+    return ReportTable("settings", "The other settings", ["Table", "Keys"], rows, note, text_columns=2)
+
+
+def _own_keys(block: BaseModel) -> dict[str, Any]:
+    """Its conditions and its instructions are told elsewhere. An empty list overrides that of [trials]."""
+    told = {"condition", "within", "between", "instructions"}
+    keys = block.model_dump(mode="json", exclude=told, exclude_defaults=True)
+    return {key: "none" if value == [] else value for key, value in (block.model_dump(include={"name"}) | keys).items()}
 
 
 def key_values(table: Mapping[str, Any]) -> str:
     """As a study file would have them, without those that are not set."""
-    return ", ".join(f"{key} = {_value(value)}" for key, value in table.items() if value not in (None, "", [], {}))
+    return ", ".join(f"{key} = {value_text(value)}" for key, value in table.items() if value not in (None, "", [], {}))
 
 
-def _value(value: Any) -> str:
+def value_text(value: Any) -> str:
     match value:
         case bool():
             return str(value).lower()
@@ -42,7 +53,7 @@ def _value(value: Any) -> str:
         case str() if "," in value:
             return f'"{value}"'
         case list():
-            return f"[{', '.join(map(_value, value))}]"
+            return f"[{', '.join(map(value_text, value))}]"
         case dict():
             return f"{{{key_values(value)}}}"
     return str(value)

@@ -1,15 +1,19 @@
-"""Every way in which the conditions differ: their advice, how it is shown, and what people are told."""
+"""How the conditions differ in their advice, their model, their factors and what is shown."""
 
-from markdown_it import MarkdownIt
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from ml_core.data.dissimilarity import EMBEDDINGS
+from ml_core.stats.plan import EVERY_PAIR_BETWEEN
 from studyapp.design.conditions import ConditionDesign
-from studyapp.design.instructions import instructions, stated_hit_rate
 from studyapp.reporting.report.about import About, Diagnosis
-from studyapp.reporting.report.content.blocks import Table
-from studyapp.reporting.report.content.method.settings import key_values
-from studyapp.reporting.report.content.method.tense import Tense
+from studyapp.reporting.report.content.elements import ReportTable
+from studyapp.reporting.report.content.method.settings import key_values, value_text
 from studyapp.reporting.report.content.wording import joined, sentences
+
+MOST_LISTED = EVERY_PAIR_BETWEEN  # more conditions than this are described by the family
+MOST_VALUES = 6
 
 _ADVICE = {
     "none": "No advice",
@@ -45,44 +49,55 @@ def advice_name(condition: ConditionDesign) -> str:
     return _ADVICE.get(condition.advice, condition.advice.upper())
 
 
-def conditions_table(about: About) -> Table:
-    rows = []
-    for condition in about.design.conditions:
-        found = about.build.diagnostics.of(condition.name)
-        rows.append([condition.name, _advice(condition, found), _presentation(condition), found.guarantee])
-    return Table("design", "The conditions", ["Condition", "Advice", "Shown", "Guarantee"], rows, text_columns=4)
+def named(about: About, conditions: Sequence[str]) -> str:
+    titles = [about.titles[name] for name in conditions]
+    if len(titles) > MOST_LISTED:
+        return f"{len(titles):,} conditions from {titles[0]} to {titles[-1]}"
+    return joined(titles)
 
 
-def hit_rates(about: About, tense: Tense) -> str:
-    rates = {
-        condition.name: stated_hit_rate(about.design, condition, about.build.diagnostics.of(condition.name).coverage)
-        for condition in about.design.conditions
-    }
-    told = {name: rate for name, rate in rates.items() if rate is not None}
-    if not told:
-        return f"Participants {tense.were} told no measured hit rate of the advice."
-    figures = joined([f"{rate}% under {name}" for name, rate in told.items()])
-    return sentences(
-        f"Participants {tense.were} told the hit rate of their advice, as measured on the pool: {figures}.",
-        len(set(told.values())) > 1
-        and "The figures differ, so an effect, on trust above all, may be due to them as well as to the advice itself.",
+def conditions_table(about: About) -> ReportTable:
+    families = _families(about.design.conditions)
+    header = ["Condition", "Advice", "Shown", "Guarantee"]
+    note = ""
+    if len(families) < len(about.design.conditions):
+        note = "Conditions that differ only in numbers and factors share a row. An export's study.json has each."
+    rows = [_row(about, family) for family in families]
+    return ReportTable("design", "The conditions", header, rows, note, text_columns=4)
+
+
+def _families(conditions: Sequence[ConditionDesign]) -> list[list[ConditionDesign]]:
+    if len(conditions) <= MOST_LISTED:
+        return [[condition] for condition in conditions]
+    families = defaultdict(list)
+    for condition in conditions:
+        keys = condition.model_dump(exclude={"name", "title", "factors", "wording"})
+        kind = {key: "a number" if type(value) in (int, float) else value for key, value in keys.items()}
+        families[repr(kind)].append(condition)
+    return list(families.values())
+
+
+def _row(about: About, family: list[ConditionDesign]) -> list[str]:
+    first, diagnostics = family[0], about.build.diagnostics
+    found = diagnostics.of(first.name)
+    keys = key_values(_together([_advice_keys(condition) for condition in family]))
+    tuned = key_values(_together([_tuned(condition, diagnostics.of(condition.name)) for condition in family]))
+    factors = key_values(_together([condition.factors for condition in family]))
+    advice = sentences(
+        f"{advice_name(first)}, {keys}." if keys else f"{advice_name(first)}.",
+        tuned and f"Tuned: {tuned}.",
+        _DEFERRAL_SCORES.get(found.settings.get("deferral_score", "")),
+        about.design.models and first.shows_labels and f"Model: {first.model}.",
+        factors and f"Factors: {factors}.",
     )
+    if len(family) > 1:
+        guarantee = found.guarantee and f"For {about.titles[first.name]}: {found.guarantee}"
+        return [named(about, [condition.name for condition in family]), advice, _presentation(first), guarantee]
+    title = first.name if first.title in ("", first.name) else f"{first.title} ({first.name})"
+    return [title, advice, _presentation(first), found.guarantee]
 
 
-def instructions_table(about: About) -> Table:
-    readers: dict[str, list[str]] = {}
-    for condition in about.design.conditions:
-        for paragraph in instructions(about.design, condition, about.build.diagnostics.of(condition.name).coverage):
-            readers.setdefault(paragraph, []).append(condition.name)
-    groups: dict[str, list[str]] = {}
-    for paragraph, names in sorted(readers.items(), key=lambda each: -len(each[1])):
-        group = "Everyone" if names == about.design.names else joined(names)
-        groups.setdefault(group, []).append(_plain(paragraph))
-    rows = [[group, sentences(*paragraphs)] for group, paragraphs in groups.items()]
-    return Table("instructions", "The instructions", ["Conditions", "Text"], rows, text_columns=2)
-
-
-def _advice(condition: ConditionDesign, found: Diagnosis) -> str:
+def _advice_keys(condition: ConditionDesign) -> dict[str, Any]:
     keys = condition.method.model_dump(mode="json", exclude={"advice"})
     if keys.get("match"):
         del keys["alpha"]
@@ -90,12 +105,25 @@ def _advice(condition: ConditionDesign, found: Diagnosis) -> str:
         keys.pop("embedding_model", None)
     if not condition.defers:
         keys.pop("deferral_rate", None)
-    tuned = {key: found.settings.get(key) for key, value in keys.items() if value is None}
-    return sentences(
-        ", ".join(filter(None, [advice_name(condition), key_values(keys)])) + ".",
-        key_values(tuned) and f"Tuned: {key_values(tuned)}.",
-        _DEFERRAL_SCORES.get(found.settings.get("deferral_score", "")),
-    )
+    return keys
+
+
+def _tuned(condition: ConditionDesign, found: Diagnosis) -> dict[str, Any]:
+    return {key: found.settings.get(key) for key, value in _advice_keys(condition).items() if value is None}
+
+
+def _together(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Each key with its one value, its few values, or their number with the first and the last."""
+    together = {}
+    for key in dict.fromkeys(key for table in tables for key in table):
+        values = list(dict.fromkeys(value_text(table[key]) for table in tables if table.get(key) is not None))
+        if len(values) > MOST_VALUES:
+            together[key] = f"{len(values)} values from {values[0]} to {values[-1]}"
+        elif len(values) > 1:
+            together[key] = " or ".join(values)
+        elif values:
+            together[key] = next(table[key] for table in tables if table.get(key) is not None)
+    return together
 
 
 def _presentation(condition: ConditionDesign) -> str:
@@ -103,10 +131,3 @@ def _presentation(condition: ConditionDesign) -> str:
         return ""
     phrases = [_PRESENTATION.get(item) or key_values(dict([item])) for item in condition.presentation.items()]
     return "; ".join(phrases)
-
-
-def _plain(markdown: str) -> str:
-    """Its words, with an image as its description."""
-    blocks = [token.children or [token] for token in MarkdownIt("commonmark", {"html": False}).parse(markdown)]
-    words = ["".join(" " if part.type.endswith("break") else part.content for part in block) for block in blocks]
-    return sentences(*words)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str  # of its file
     title: str
     header: Sequence[str]
@@ -54,16 +54,16 @@ class Points:
         return bool(self.items)
 
 
-Element = str | Points | Table | Figure
+Element = str | Points | ReportTable | Figure
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     title: str
-    blocks: Sequence[Element]
+    elements: Sequence[Element]
 
 
-def section(title: str, *blocks: Element, lead: str = "") -> Section:
-    """Empty blocks are left out, and the opening words with them if nothing remains."""
-    kept = [block for block in blocks if block]
-    return Section(title, [lead, *kept] if lead and kept else kept)
+def section(title: str, *elements: Element, lead: str = "") -> ReportSection:
+    """Empty elements are left out, and the opening words with them if nothing remains."""
+    kept = [element for element in elements if element]
+    return ReportSection(title, [lead, *kept] if lead and kept else kept)
