@@ -30,13 +30,13 @@ def test_an_export_holds_what_was_shown_and_answered(launch, setwise, data, tmp_
     labels = read(data / "items.csv").set_index("id").label
     shown = {str(trial["number"]): trial for trial in finished.trials}
     for row in trials[trials.participant == "p1-0001"].itertuples():
-        advice = dict(zip(["top1", "d-raps"], version.items.get(name=row.item).advice, strict=True))
+        advice = version.items.get(name=row.item).advice
         assert (row.label, row.answer, row.confidence, row.ms) == (labels[row.item], "cat", "8", "1234")
         assert (row.correct, row.practice) == (str(int(row.label == "cat")), str(int(row.trial == "1")))
         assert row.advice == "|".join(shown[row.trial]["advice"])
         assert row.deferred_by == ("d-raps" if advice["d-raps"] is None else "")
-        assert row.answer_in == "|".join(name for name, held in advice.items() if "cat" in (held or []))
-    assert set(read(tmp_path / "codebook.csv").column) == {*people, *trials}
+        assert row.answer_in == "|".join(name for name in ("top1", "d-raps") if "cat" in (advice[name] or []))
+    assert set(read(tmp_path / "codebook.csv").column) == {*people, *trials, *read(tmp_path / "surveys.csv")}
 
     assert not any("real-id" in path.read_text() for path in tmp_path.glob("*.*"))
     setwise("export", "zoo", "--out", tmp_path, "--platform-ids")
@@ -45,7 +45,7 @@ def test_an_export_holds_what_was_shown_and_answered(launch, setwise, data, tmp_
 
 def test_late_advice_is_exported_with_what_came_before_it(launch, setwise, tmp_path):
     launch(conditions={timing: f'advice = "top1"\ntiming = "{timing}"' for timing in ("after-answer", "on-request")})
-    late, asking = sorted([Person(), Person()], key=lambda person: person.row.condition.position)
+    late, asking = sorted([Person(), Person()], key=lambda person: person.row.group.position)
     late.answer(1, stage="initial", label="dog", confidence=2, utility=None, ms=300, focus_losses=1, repeated=True)
     for person in (late, asking):
         (advice,) = person.post("advice", {"number": 1}).json()["advice"]
@@ -54,7 +54,7 @@ def test_late_advice_is_exported_with_what_came_before_it(launch, setwise, tmp_p
     setwise("export", "zoo", "--out", tmp_path)
 
     trials = read(tmp_path / "trials.csv").sort_values(["condition", "trial"])
-    assert trials.loc[:, "initial_answer":].values.tolist() == [
+    assert trials.loc[:, "initial_answer":"shown_ms"].values.tolist() == [
         ["dog", "2", "300", "", "3", "1", "0", "250"],
         ["", "", "", "1", "2", "0", "0", "250"],
         ["", "", "", "0", "0", "0", "0", ""],

@@ -41,7 +41,7 @@ def test_a_killed_pilot_is_never_used_and_is_removed(build, setwise, client, own
     version = build()
     Study.objects.update(owner=owner)
     killed("simulate", "zoo", "--participants", 6, after="studyapp.participation.simulation.write_in_turns")
-    assert version.participants.values("condition").distinct().count() == 1
+    assert version.participants.values("group").distinct().count() == 1
     for chosen in ([], ["--study-version", 1]):
         with pytest.raises(InputError, match="last pilot of zoo, version 1 has not finished"):
             setwise("export", "zoo", "--simulated", "--out", tmp_path / "out", *chosen)
@@ -68,7 +68,7 @@ def test_of_two_pilots_at_once_the_newer_wins_and_the_other_says_so(build):
     first.refresh_from_db()
     assert (first.state, Job.objects.get(pk=second.pk).state) == ("failed", "done")
     assert "Another pilot" in first.error
-    assert [condition.participants.count() for condition in version.conditions.all()] == [5, 5]
+    assert [group.participants.count() for group in version.groups.all()] == [5, 5]
 
 
 def test_a_pilot_with_too_many_trials_is_refused_and_the_earlier_one_stays(build, setwise):

@@ -137,8 +137,8 @@ def simulation(design: Design) -> str:
     groups = counted(len(design.groups), "group" if design.is_within else "condition")
     return (
         f"Simulated participants were spread over {groups}. They {alone} and "
-        f"relied on advice with probability {behaviour.reliance:g}; their ratings, times and survey answers are invented. "
-        "The next paragraph is the plan for people."
+        f"relied on advice with probability {behaviour.reliance:g}; their ratings, times and survey answers are "
+        "invented. The next paragraph is the plan for people."
     )
 
 
