@@ -15,6 +15,7 @@ from django.utils import timezone
 from ml_core.errors import InputError
 from studyapp.building.hidden import participants_delete
 from studyapp.design.stored import protocol_of
+from studyapp.jobs.arguments import SimulateArguments
 from studyapp.jobs.running import Interrupted, Run
 from studyapp.models import Job, Participant, Trial, Version, sql
 from studyapp.models.turns import write_in_turns
@@ -42,7 +43,7 @@ def simulate_job(run: Run) -> None:
 
     They are written a few at a time, and nothing uses them until all are there.
     """
-    version, total = run.job.required_version(), run.job.arguments["participants"]
+    version, total = run.job.required_version(), SimulateArguments.of(run.job).participants
     check_pilot_size(version, total)
     study = served(version.pk)
     simulator = Simulator(version)

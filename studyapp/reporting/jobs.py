@@ -3,6 +3,7 @@
 from typing import Any
 
 from studyapp import audit, storage
+from studyapp.jobs.arguments import ExportArguments, ReportArguments
 from studyapp.jobs.running import Run
 from studyapp.models import Job
 from studyapp.reporting.export import export_write
@@ -10,17 +11,28 @@ from studyapp.reporting.export import export_write
 
 def export_job(run: Run) -> dict[str, Any]:
     job, version = run.job, run.job.required_version()
-    if job.arguments.get("platform_ids"):
+    asked = ExportArguments.of(job)
+    if asked.platform_ids:
         by = None if job.queue == Job.Queue.HERE else job.owner
         audit.record(by, version.study, f"Exported version {version.number} with its platform ids.")
-    return {"participants": export_write(version, run.out, progress=run.progress, **job.arguments)}
+    count = export_write(
+        version, run.out, simulated=asked.simulated, platform_ids=asked.platform_ids, progress=run.progress
+    )
+    return {"participants": count}
 
 
 def report_job(run: Run) -> dict[str, Any]:
     from studyapp.reporting.report import write_report  # an export has no need of SciPy and matplotlib
 
-    options = run.job.arguments
+    asked = ReportArguments.of(run.job)
     with storage.scratch() as export:
-        count = export_write(run.job.required_version(), export, simulated=options["simulated"], progress=run.progress)
-        write_report(export / "trials.csv", run.out, progress=run.progress, **options)
+        count = export_write(run.job.required_version(), export, simulated=asked.simulated, progress=run.progress)
+        write_report(
+            export / "trials.csv",
+            run.out,
+            split_by=asked.split_by,
+            simulated=asked.simulated,
+            slides=asked.slides,
+            progress=run.progress,
+        )
     return {"participants": count}

@@ -15,6 +15,7 @@ from studyapp.design.definition import Design
 from studyapp.design.protocol import Block, Group
 from studyapp.design.questions import RATINGS
 from studyapp.design.stored import design_of, protocol_of
+from studyapp.jobs.arguments import PowerArguments
 from studyapp.jobs.running import Run
 from studyapp.models import Version
 from studyapp.participation.served import ServedVersion, served
@@ -60,10 +61,10 @@ def what_it_takes(version: Version, design: Design, in_each_arm: int) -> str:
 
 def power_job(run: Run) -> dict[str, Any]:
     """Simulate the study many times. The effects are those of the simulated participant, so this is only a plan."""
-    version, options = run.job.required_version(), run.job.arguments
+    version, options = run.job.required_version(), PowerArguments.of(run.job)
     design = design_of(version)
     pool, advice = simulation_inputs(version)
-    stated = {key: options[key] for key in ("skill", "reliance") if options.get(key) is not None}
+    stated = options.model_dump(include={"skill", "reliance"}, exclude_none=True)
     behaviour = design.simulation.parse(design.simulation.model_dump() | stated, "The simulated participant")
     blueprint = Blueprint(
         pool,
@@ -75,8 +76,8 @@ def power_job(run: Run) -> dict[str, Any]:
         set_only=[condition.name for condition in design.conditions if condition.answer_from == "set"],
         seed=design.seed,
     )
-    sizes = _sizes_up_to(options.get("up_to") or 2 * design.recruitment.per_condition)
-    found = simulate_power(blueprint, sizes, studies=options["studies"], progress=run.progress)
+    sizes = _sizes_up_to(options.up_to or 2 * design.recruitment.per_condition)
+    found = simulate_power(blueprint, sizes, studies=options.studies, progress=run.progress)
     skill = f"errors drawn from {behaviour.answers}" if behaviour.answers else f"skill {behaviour.skill:g}"
     too_many = f"more than {found.sizes[-1]:,} {per_arm(design)}"
     return {
@@ -90,7 +91,7 @@ def power_job(run: Run) -> dict[str, Any]:
                 "power": found.power[:, at].tolist(),
                 "needs": what_it_takes(version, design, needed) if needed else too_many,
             }
-            for at, (contrast, needed) in enumerate(zip(found.contrasts, found.needed(options["power"]), strict=True))
+            for at, (contrast, needed) in enumerate(zip(found.contrasts, found.needed(options.power), strict=True))
         ],
     }
 

@@ -12,6 +12,7 @@ from studyapp.accounts import researcher
 from studyapp.building import build as building
 from studyapp.building.leftovers import leftovers_remove
 from studyapp.building.submission import build_from_file
+from studyapp.jobs.arguments import SimulateArguments
 from studyapp.jobs.queueing import job_cancel, job_submit
 from studyapp.jobs.running import job_run
 from studyapp.models import Item, Job, Participant, Study, Worker
@@ -21,9 +22,7 @@ from tests.studyapp.kills import killed
 
 
 def pilot(version, participants):
-    return job_submit(
-        "simulate", owner=researcher(), queue="here", version=version, arguments={"participants": participants}
-    )
+    return job_submit(SimulateArguments(participants=participants), owner=researcher(), queue="here", version=version)
 
 
 def test_a_rebuild_cancelled_at_its_last_moment_keeps_the_pilot(build, setwise, data, monkeypatch):

@@ -7,6 +7,7 @@ from studyapp.database import database_prepare
 from studyapp.design.definition import Design
 from studyapp.design.lifecycle import study_named
 from studyapp.design.stored import design_of
+from studyapp.jobs.arguments import PowerArguments
 from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Version
 from studyapp.reporting.layout import all_paired, per_arm
@@ -96,7 +97,7 @@ class Command(SetwiseCommand):
 
     def _by_simulation(self, version: Version, options: dict[str, Any]) -> None:
         stated = {key: options[key] for key in ("power", "studies", "up_to", "skill", "reliance")}
-        found = self.run_job("power", version, **stated).result
+        found = self.run_job(PowerArguments(**stated), version).result
         self.say(f"\n{found['assumed']}. The effects are the simulation's, not evidence about people.\n")
         width = max(len(comparison["name"]) for comparison in found["comparisons"])
         heading = f"Power (%) with people {per_arm(design_of(version))}:"

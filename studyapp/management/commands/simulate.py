@@ -3,6 +3,7 @@ from typing import Any
 
 from studyapp.design.lifecycle import study_named
 from studyapp.design.stored import protocol_of
+from studyapp.jobs.arguments import SimulateArguments
 from studyapp.management.base import SetwiseCommand, positive
 
 
@@ -13,6 +14,6 @@ class Command(SetwiseCommand):
 
     def handle(self, *, name: str, participants: int | None, **_: Any) -> None:
         version = study_named(name).newest
-        job = self.run_job("simulate", version, participants=participants or protocol_of(version).target)
+        job = self.run_job(SimulateArguments(participants=participants or protocol_of(version).target), version)
         self.say(f"{version} has {job.result['participants']:,} simulated participants, in place of any earlier ones.")
         self.say(f"Their report:  setwise report {name} --simulated --out pilot")
