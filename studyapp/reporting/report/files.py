@@ -46,7 +46,8 @@ def _paragraphs(element: Element) -> list[str]:
     """The method's tables hold whole sentences, which a paper's columns are too narrow for."""
     if isinstance(element, ReportTable):
         rows = [
-            f"{first}: {sentences(*(cell.removesuffix('.') + '.' for cell in rest))}" for first, *rest in element.rows
+            f"{first}: {sentences(*(cell.removesuffix('.') + '.' for cell in rest if cell))}"
+            for first, *rest in element.rows
         ]
         return [sentences(f"{element.title}.", element.note), *rows]
     return [element] if isinstance(element, str) else []

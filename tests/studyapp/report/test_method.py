@@ -6,6 +6,7 @@ import re
 import pytest
 
 from ml_core.advice import ADVICE
+from studyapp.design.blocks import BlockTable
 from studyapp.design.conditions import condition_class
 from studyapp.design.definition import Design
 from studyapp.reporting.report.about import About
@@ -38,7 +39,7 @@ def test_all_three_write_ups_say_what_people_were_told_and_given(launch, setwise
     version = launch(conditions=CONDITIONS, trials="count = 4\nexamples = true", more=STUDY)
     people = [Person() for _ in CONDITIONS]
     told = {
-        person.row.condition.name: re.findall(r"(\d+%) of the time", person.state["protocol"]["instructions"])
+        person.row.group.name: re.findall(r"(\d+%) of the time", str(person.state["protocol"]["steps"][0]))
         for person in people
     }
     tuned = version.build["diagnostics"]["conditions"]["raps"]["settings"]["k_reg"]
@@ -68,20 +69,162 @@ def written(design):
     return repr(method.design(about, method.FUTURE))
 
 
+def with_changes(design, **changes):
+    """Without validation, and without what `design` has cached."""
+    return Design.model_construct(**{key: getattr(design, key) for key in Design.model_fields} | changes)
+
+
+def prose(**design):
+    """The method of the example with these changes to its design, in which every hit rate is 72.4%."""
+    about = example_about()
+    about["design"] |= design
+    parsed = Design.model_validate(about["design"])
+    measured = {"shared_list": None, "coverage": {name: 0.724 for name in parsed.names if name not in parsed.unaided}}
+    about["build"]["blocks"] = {block.name: measured for block in parsed.all_blocks}
+    about["build"]["models"] = {name: {"accuracy": 0.5} for name in parsed.models}
+    about = About.model_validate(about)
+    parts = [*method.design(about, method.PAST), *method.materials(about)]
+    return "\n".join(part if isinstance(part, str) else "\n".join(map(" | ".join, part.rows)) for part in parts)
+
+
+# A key that is added gets a number that no validator has seen, unless it is given a value here.
+OTHER_VALUES = {
+    "title": "Another title",
+    "model": "weak",
+    "factors": {"format": "set"},
+    "wording": {"advice_title": "Bob says"},
+    "timing": "on-request",
+    "answer_from": "set",
+    "order": "rank",
+}
+
+
 def changed(table, key):
-    """A value that no validator has seen, so that this works for any key that is added."""
-    return table.model_copy(update={key: 0.4321 if getattr(table, key) is not True else False})
+    value = getattr(table, key)
+    return table.model_copy(update={key: not value if isinstance(value, bool) else OTHER_VALUES.get(key, 0.4321)})
 
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")
 @pytest.mark.parametrize("kind", sorted(ADVICE.keys() - {"none"}))
 def test_every_key_of_a_condition_is_stated(kind):
     design = Design.model_validate(example_about()["design"])
+    design = with_changes(design, models={"weak": design.model})
     required = {"rcps-ld": {"dissimilarity": "embeddings"}, "imported": {"sets": "sets.csv"}}.get(kind, {})
     condition = condition_class(kind)(name="only", **required)
+    before = written(with_changes(design, conditions=[condition]))
     for key in type(condition).model_fields.keys() - {"name", "advice"}:
-        before, after = (design.model_copy(update={"conditions": [c]}) for c in (condition, changed(condition, key)))
-        assert written(before) != written(after), key
+        assert written(with_changes(design, conditions=[changed(condition, key)])) != before, key
+
+
+ALL = ["none", "top1", "raps", "d-raps"]
+BLOCK_CHANGES = {
+    "name": {"name": "second"},
+    "condition": {"within": [], "condition": "raps"},
+    "within": {"within": ALL[:3]},
+    "between": {"within": [], "between": ALL},
+    "interleave": {"interleave": True},
+    "instructions": {"instructions": "Take your time."},
+    "where": {"where": {"noise": "125"}},
+    "count": {"count": 7},
+    "practice": {"practice": 3},
+    "items": {"items": "common"},
+    "balance": {"balance": ["label"]},
+    "attention_checks": {"attention_checks": 1},
+    "practice_feedback": {"practice_feedback": False},
+    "feedback": {"feedback": True},
+    "seconds": {"seconds": 2},
+    "ratings": {"ratings": "none"},
+    "questions": {"questions": [{"name": "effort", "question": "How hard?"}]},
+    "smooth": {"smooth": True},
+    "examples": {"examples": True},
+    "example_items": {"example_items": ["item1"]},
+}
+
+
+def test_every_key_of_a_block_is_stated():
+    first, second = {"name": "first", "within": ALL}, {"within": ALL}
+    before = prose(blocks=[first, second])
+    for key in BlockTable.model_fields:
+        assert prose(blocks=[first, second | BLOCK_CHANGES[key]]) != before, key
+
+
+def test_blocks_orders_models_and_questions_are_told():
+    scale = {"scale": "attitude", "when": "before", "points": 5}
+    text = prose(
+        models={"weak": {"network": "resnet18"}},
+        conditions=[
+            {"name": "none", "advice": "none", "title": "Alone"},
+            {"name": "top1", "advice": "top1", "model": "weak", "wording": {"instructions_advice": "Bob *helps*."}},
+            {"name": "raps", "advice": "raps", "factors": {"format": "set"}},
+        ],
+        blocks=[
+            {"name": "baseline", "condition": "none", "count": 5, "ratings": "none"},
+            {"within": ["top1", "raps"], "where": {"noise": [110, 125]}, "instructions": "Now with help."},
+        ],
+        survey=[
+            {"name": "keen", "question": "Keen?", **scale},
+            {"name": "wary", "question": "Wary?", "reverse": True, **scale},
+            {"name": "load", "question": "Tired?", "kind": "number", "when": "main"},
+        ],
+    )
+    for words in [
+        "one of 2 groups, which differ in the order of their conditions.",
+        "Recruitment was set to stop at 30 finishers in all.",
+        'Block 1, "baseline". Everyone was given the same condition: Alone.',
+        "Each participant was asked to label 5 images",
+        "Confidence was not rated.",
+        "in orders from a Williams design",
+        "Only items whose noise is 110 or 125 were used.",
+        "raps, top1 | Alone; then raps; then top1",
+        "Trust in the advice was rated after each condition's trials",
+        'Before the task, everyone was asked "Keen?" (from 1 to 5)',
+        'after each condition\'s trials, everyone was asked "Tired?" (a number)',
+        "The scale attitude is the mean of keen and wary (reversed).",
+        "Model: weak.",
+        'The model "weak" is a',
+        "Factors: format = set.",
+        "\ntop1 | Bob helps.",
+        "Everyone, before part 2 | This is part 2 of 3, with 15 items.",
+    ]:
+        assert words in text
+    assert "deception" not in text
+
+
+def test_200_interleaved_conditions_take_a_few_lines():
+    conditions = [
+        {"name": f"a{n}", "advice": "raps", "alpha": n / 400, "wording": {"advice_title": f"Adviser {n}"}}
+        for n in range(1, 201)
+    ]
+    block = {"within": [each["name"] for each in conditions], "interleave": True, "count": 1}
+    text = prose(conditions=conditions, blocks=[block])
+    assert "alpha = 200 values from 0.0025 to 0.5" in text
+    assert 'From "Adviser 1" to "Adviser 200"' in text
+    assert len(text) < 4000
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "stated"),
+    [
+        ("instructions_hit_rate", "It is right **95%** of the time.", "95%"),
+        ("advice_title", "Bob (60,5 percent accurate)", "60.5%"),
+        ("instructions_advice", "It is right 28% of the time.", "28%"),
+        ("instructions_advice", "It is wrong 28% of the time.", None),
+        ("instructions_advice", "It is right 72% of the time.", None),
+        ("instructions_advice", "See [this](https://example.org/1%20a).", None),
+        ("debrief", "We said 95%, which was not true.", None),
+        ("confidence_high", "100% sure", None),
+    ],
+)
+def test_a_stated_accuracy_that_was_not_measured_is_called_deception(key, text, stated):
+    written = prose(conditions=[{"advice": "none"}, {"advice": "top1", "wording": {key: text}}])
+    assert re.findall(r"uses deception.*\((.*) under top1, where 72.4% was measured\)", written) == (
+        [stated] if stated else []
+    )
+
+
+def test_general_instructions_deceive_only_where_they_speak_of_the_adviser():
+    assert "deception" not in prose(wording={"instructions": "About 30% of the images are blurred. An AI helps."})
+    assert "99% under raps" in prose(blocks=[{"between": ALL, "instructions": "The AI is 99% accurate."}])
 
 
 def test_a_wording_without_the_hit_rate_is_not_said_to_give_it():

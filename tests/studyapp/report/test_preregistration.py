@@ -34,3 +34,13 @@ def test_names_stay_text(tmp_path):
     about["design"]["conditions"][1]["name"] = "<b>*x*</b> [a](b)"
     page = MarkdownIt("commonmark").enable("table").render(preregistration(tmp_path, about))
     assert "<td>&lt;b&gt;*x*&lt;/b&gt; [a](b)</td>" in page
+
+
+def test_a_rule_on_time_is_flagged_only_where_the_arms_differ_in_timing(tmp_path):
+    about = example_about(analysis={"exclude": {"min_seconds": 60}})
+    assert "may therefore exclude more people from one group" in preregistration(tmp_path, about)
+    about["design"]["blocks"] = [{"within": ["none", "top1", "raps", "d-raps"]}]
+    text = preregistration(tmp_path, about)
+    assert "may therefore exclude" not in text
+    assert "| Accuracy | none | top1 | all | paired |" in text
+    assert "within 30 people at the first step" in text

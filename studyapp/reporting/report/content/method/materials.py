@@ -10,14 +10,14 @@ _LOSSES = {"ce": "CE", "ova": "OvA", "a-sm": "A-SM", "dce": "DCE"}
 def materials(about: About) -> list[str]:
     splits, diagnostics = about.build.splits, about.build.diagnostics
     sizes = (
-        splits.keys() >= {"tuning", "calibration", "study"}
+        splits.get("calibration")
         and f"Advice was tuned on {splits['tuning']:,} items, calibrated on another {splits['calibration']:,}, and "
         f"computed in advance for a pool of {splits['study']:,} more."
     )
     whose = "default model's" if about.design.models else "model's"
     models = sentences(
         *(_model(about, name, model) for name, model in about.design.all_models.items()),
-        sizes,
+        sizes or f"Advice was computed in advance for a pool of {splits['study']:,} items.",
         f"An item is difficult if the entropy of the {whose} probabilities is above the pool's median.",
     )
     return [models, sentences(*diagnostics.checks, *diagnostics.concerns, *diagnostics.notes)]

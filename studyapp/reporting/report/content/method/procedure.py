@@ -84,7 +84,8 @@ def _run(about: About, run: Run) -> str:
 
 def _conditions(about: About, block: Block, tense: Tense) -> str:
     if len(block.arms) == 1:
-        given = f"Everyone {tense.was} given {named(about, block.conditions)}."
+        noun = "condition" if len(block.conditions) == 1 else "conditions"
+        given = f"Everyone {tense.was} given the same {noun}: {named(about, block.conditions)}."
     else:
         arms = "; ".join(named(about, arm) for arm in block.arms)
         given = f"By their arm, each participant {tense.was} given one of these: {arms}."
