@@ -9,7 +9,8 @@ from django.utils import timezone
 from ml_core.errors import InputError, suggestion
 from ml_core.options import parse_toml
 from studyapp import audit
-from studyapp.design.stored import protocol_of
+from studyapp.design.deception import deception_notice
+from studyapp.design.stored import design_of, protocol_of
 from studyapp.design.wording import CONSENT
 from studyapp.models import Campaign, Study, Version
 
@@ -50,6 +51,8 @@ def launch_concerns(version: Version, *, invitations: bool | None = None) -> lis
     if version.state != Version.State.DRAFT:
         return []
     concerns = version.concerns
+    if deception := deception_notice(design_of(version), version.build):
+        concerns.append(f"{deception} Check that your ethics approval covers it, and that the debrief explains it.")
     if _consent_is_default(version):
         concerns.append(
             "The consent form is still the default text, which names no researcher, contact or ethics approval. "

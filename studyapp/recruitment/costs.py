@@ -1,7 +1,7 @@
 """What a study costs and what it pays by the hour, in exact decimals."""
 
 from dataclasses import dataclass
-from decimal import ROUND_DOWN, ROUND_UP, Decimal
+from decimal import ROUND_DOWN, Decimal
 
 from studyapp.design.protocol import Protocol
 from studyapp.design.recruitment import CENT, Recruitment
@@ -43,9 +43,7 @@ def cost_of(options: Recruitment, *, trials: int, people: int) -> Cost:
 
 
 def fee(options: Recruitment, amount: Decimal) -> Decimal:
-    """On one payment. It is rounded up, so that an estimate never falls short."""
-    percent = RECRUITERS[options.via].fee_percent if options.fee_percent is None else options.fee_percent
-    return (amount * percent / 100).quantize(CENT, ROUND_UP)
+    return RECRUITERS[options.via].fee(options, amount)
 
 
 def hourly_rate(options: Recruitment, minutes: float) -> Decimal:
@@ -56,13 +54,15 @@ def hourly_rate(options: Recruitment, minutes: float) -> Decimal:
 def underpayment(options: Recruitment, minutes: float | None) -> str | None:
     """The end of a warning, if this time puts the rate under the platform's minimum or the study's own."""
     recruiter = RECRUITERS[options.via]
-    platform, own = recruiter.minimum_hourly.get(options.currency, Decimal(0)), options.minimum_hourly or Decimal(0)
-    if options.pay is None or not minutes or (rate := hourly_rate(options, minutes)) >= max(platform, own):
+    platform_minimum = recruiter.minimum_hourly.get(options.currency, Decimal(0))
+    minimum = max(platform_minimum, options.minimum_hourly or Decimal(0))
+    if options.pay is None or not minutes:
         return None
-    whose = "the study's" if own > platform else f"{recruiter.title}'s"
-    return (
-        f"the base pay is {options.money(rate)} an hour, under {whose} minimum of {options.money(max(platform, own))}."
-    )
+    rate = hourly_rate(options, minutes)
+    if rate >= minimum:
+        return None
+    whose = "the study's" if minimum > platform_minimum else f"{recruiter.title}'s"
+    return f"the base pay is {options.money(rate)} an hour, under {whose} minimum of {options.money(minimum)}."
 
 
 def median_warning(options: Recruitment, median_minutes: float | None) -> str | None:

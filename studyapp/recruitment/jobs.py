@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from studyapp.jobs.arguments import CampaignArguments, PayArguments, PublishArguments, ReconcileArguments
 from studyapp.jobs.running import Run
 from studyapp.models import Campaign
 from studyapp.recruitment.paying.sending import payments_send
@@ -10,19 +11,21 @@ from studyapp.recruitment.reconciling import campaign_reconcile
 
 
 def publish_job(run: Run) -> dict[str, Any]:
-    offer = {name: run.job.arguments[name] for name in ("places", "offered")}
-    return {"summary": campaign_publish(_campaign(run), **offer, progress=run.progress)}
+    asked = PublishArguments.of(run.job)
+    summary = campaign_publish(_campaign(asked), places=asked.places, offered=asked.offered, progress=run.progress)
+    return {"summary": summary}
 
 
 def pay_job(run: Run) -> dict[str, Any]:
-    tickets, by = run.job.arguments["tickets"], run.job.owner.username
-    return {"summary": payments_send(_campaign(run), tickets, by=by, progress=run.progress)}
+    asked = PayArguments.of(run.job)
+    summary = payments_send(_campaign(asked), asked.tickets, by=run.job.owner.username, progress=run.progress)
+    return {"summary": summary}
 
 
 def reconcile_job(run: Run) -> dict[str, Any]:
-    campaign_reconcile(_campaign(run))
+    campaign_reconcile(_campaign(ReconcileArguments.of(run.job)))
     return {"summary": "Checked with the platform."}
 
 
-def _campaign(run: Run) -> Campaign:
-    return Campaign.objects.get(pk=run.job.arguments["campaign"])
+def _campaign(asked: CampaignArguments) -> Campaign:
+    return Campaign.objects.get(pk=asked.campaign)

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from studyapp.jobs.arguments import ExportArguments
 from studyapp.management.base import DataCommand, output_folder
 
 
@@ -11,8 +12,8 @@ class Command(DataCommand):
         parser.add_argument("--platform-ids", action="store_true", help="add the ids and codes that identify people")
 
     def handle(self, **options: Any) -> None:
-        version, out = self.version(options), output_folder(options["out"])
-        job = self.run_job(
-            "export", version, out=out, simulated=options["simulated"], platform_ids=options["platform_ids"]
-        )
+        version = self.version(options)
+        out = output_folder(options["out"])
+        arguments = ExportArguments(simulated=options["simulated"], platform_ids=options["platform_ids"])
+        job = self.run_job(arguments, version, out=out)
         self.say(f"Wrote {job.result['participants']:,} participants of {version} to {out}")

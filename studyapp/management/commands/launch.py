@@ -19,10 +19,8 @@ class Command(SetwiseCommand):
         version = lifecycle.version_numbered(study, study_version) if study_version else study.newest
         can_ask = not yes and sys.stdin.isatty()
         if can_ask and invitations is None and lifecycle.invitations_advised(version):
-            invitations = input(f"{lifecycle.OPEN_LINK_RISK}\nUse invitations? [Y/n] ").strip().lower() not in (
-                "n",
-                "no",
-            )
+            reply = input(f"{lifecycle.OPEN_LINK_RISK}\nUse invitations? [Y/n] ")
+            invitations = reply.strip().lower() not in ("n", "no")
         if concerns := lifecycle.launch_concerns(version, invitations=invitations):
             if yes:
                 self.say("\n".join(concerns))

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from studyapp.database import database_prepare
+from studyapp.jobs.arguments import ReportArguments
 from studyapp.management.base import DataCommand, output_folder
 from studyapp.management.terminal import Bars
 
@@ -36,5 +37,5 @@ class Command(DataCommand):
                 )
         else:
             database_prepare()
-            self.run_job("report", self.version(options), out=output_folder(options["out"]), **choices)
+            self.run_job(ReportArguments(**choices), self.version(options), out=output_folder(options["out"]))
         self.say(f"Wrote {options['out'] / 'report.html'}")

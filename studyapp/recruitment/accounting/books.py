@@ -21,25 +21,29 @@ PURPOSES: dict[str, str] = {Payment.Purpose.BASE: "base pay", Payment.Purpose.BO
 class Books(Places):
     @cached_property
     def accounts(self) -> list[Account]:
-        work, rows = defaultdict(list), defaultdict[int, dict[str, Payment]](dict)
+        submissions_by_person = defaultdict(list)
         for submission in self.submissions:
-            work[submission.person].append(submission)
-        for payment in self.campaign.payments:
-            rows[payment.participant_id][payment.purpose] = payment
+            submissions_by_person[submission.person].append(submission)
+        payments = {(payment.participant_id, payment.purpose): payment for payment in self.campaign.payments}
         people = self.campaign.participants.order_by("serial").defer("responses", "comprehension", "arrival")
-        known = [
+        if not self.submissions:
+            people = people.exclude(payments=None)
+        accounts = [
             Account(
-                person=one.person,
-                name=pseudonym(one.kind, self.version.number, one.serial),
-                participant=one,
-                base=rows[one.pk].get(Payment.Purpose.BASE),
-                bonus=rows[one.pk].get(Payment.Purpose.BONUS),
-                submissions=work.pop(one.person, []),
+                person=participant.person,
+                name=pseudonym(participant.kind, self.version.number, participant.serial),
+                participant=participant,
+                base=payments.get((participant.pk, Payment.Purpose.BASE)),
+                bonus=payments.get((participant.pk, Payment.Purpose.BONUS)),
+                submissions=submissions_by_person.pop(participant.person, []),
             )
-            for one in (people if self.submissions else people.exclude(payments=None))
+            for participant in people
         ]
-        elsewhere = self._finished_other_versions() if work else {}
-        return known + [Account(who, submissions=own, other_version=elsewhere.get(who)) for who, own in work.items()]
+        if submissions_by_person:  # those who are left never joined this version
+            other_versions = self._finished_other_versions()
+            for person, submissions in submissions_by_person.items():
+                accounts.append(Account(person, submissions=submissions, other_version=other_versions.get(person)))
+        return accounts
 
     def account_of(self, work: Submission) -> Account:
         return self._accounts_by_person[work.person]
@@ -95,7 +99,9 @@ class Books(Places):
 
     def within_budget(self, payments: list[Payment]) -> list[Payment]:
         """Those that fit, taken in turn. A bonus waits with its base pay."""
-        fitting, waiting, left = [], set(), self.cap - self.spent
+        fitting = []
+        waiting = set()
+        left = self.cap - self.spent
         for payment in payments:
             if payment.cost > left or payment.participant_id in waiting:
                 waiting.add(payment.participant_id)
@@ -177,7 +183,8 @@ class Books(Places):
 
     @property
     def standing(self) -> dict[str, str]:
-        money, places = self.options.money, f"{self.finished:,} of {self.protocol.target:,} finished"
+        money = self.options.money
+        places = f"{self.finished:,} of {self.protocol.target:,} finished"
         if self.postings:
             places += f", {self.on_offer:,} on offer"
             if self.stopped:

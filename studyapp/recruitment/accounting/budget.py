@@ -61,7 +61,8 @@ def charge(locked: Campaign, amount: Decimal) -> None:
     """Check a claim that has just been written. To add up the whole ledger for each would make a run quadratic."""
     total = None if locked.spent_at_most is None else locked.spent_at_most + amount
     if total is None or total > _planned(locked):  # a refused payment stays in the running total
-        require_within_budget(locked, total := spent(locked))
+        total = spent(locked)
+        require_within_budget(locked, total)
     Campaign.objects.filter(pk=locked.pk).update(spent_at_most=total)
 
 
@@ -87,7 +88,8 @@ def how_to_raise(campaign: Campaign, total: Decimal) -> str:
 @transaction.atomic
 def budget_set(campaign: Campaign, amount: str) -> Decimal:
     """The design is frozen at launch, but its budget has to be able to move."""
-    budget, gone = NewBudget.parse({"budget": amount}, campaign).budget, spent(campaign.locked())
+    budget = NewBudget.parse({"budget": amount}, campaign).budget
+    gone = spent(campaign.locked())
     if budget < gone:
         raise InputError(f"{campaign} has already spent {gone}. Set a budget of at least that.")
     campaign.budget = budget

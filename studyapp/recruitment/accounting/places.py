@@ -13,7 +13,8 @@ Status = Submission.Status
 
 class Places:
     def __init__(self, campaign: Campaign) -> None:
-        self.campaign, self.version = campaign, campaign.version
+        self.campaign = campaign
+        self.version = campaign.version
         self.protocol = protocol_of(self.version)
         self.options = self.protocol.recruitment
         self.recruiter = RECRUITERS[self.options.via]

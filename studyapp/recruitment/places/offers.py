@@ -30,11 +30,11 @@ def offer_prepare(books: Books, places: int | None = None) -> Offer:
     _require_publishable(books)
     campaign, options = books.campaign, books.options
     if places is None:
-        places = min(books.missing, int(not books.vacant)) if campaign.sandbox else books.missing
+        places = _default_places(books)
     if places > books.missing:
         raise InputError(f"{campaign} needs only {books.missing:,} more places. Publish that many or fewer.")
     stopped = books.stopped
-    if books.finished >= books.protocol.target or not places + stopped:
+    if books.finished >= books.protocol.target or places + stopped == 0:
         need = f"needs {books.missing:,} new places" if books.missing else "has all the places that it needs"
         raise InputError(f"{campaign} {need}, and no more were published. {places_outcome(books)}")
     cost = most_cost(books.protocol, places)
@@ -57,6 +57,12 @@ def offer_prepare(books: Books, places: int | None = None) -> Offer:
             f"and if they are not, they will cost up to {money(base_cost(campaign, waiting))} more."
         )
     return Offer(places, books.offered, terms, warnings)
+
+
+def _default_places(books: Books) -> int:
+    if not books.campaign.sandbox:
+        return books.missing
+    return 0 if books.vacant else min(books.missing, 1)
 
 
 def pay_terms(books: Books) -> dict[str, str]:

@@ -74,7 +74,8 @@ class Platform(ABC):
     creates_drafts = False
 
     def __init__(self, campaign: Campaign) -> None:
-        self.campaign, self.version = campaign, campaign.version
+        self.campaign = campaign
+        self.version = campaign.version
         self.protocol = protocol_of(campaign.version)
         self.options = self.protocol.recruitment
 
@@ -134,7 +135,7 @@ def credential(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def patiently(call: Callable[[], Reply]) -> Reply:
+def retry_if_throttled(call: Callable[[], Reply]) -> Reply:
     """Repeat a call for as long as it is throttled, which is the one failure that did nothing and will pass."""
     for pause in THROTTLE_PAUSES:
         try:

@@ -37,7 +37,7 @@ class Client:
             parameters["NextToken"] = page["NextToken"]
 
     def call(self, operation: str, **parameters: Any) -> dict[str, Any]:
-        return base.patiently(lambda: self._call_once(operation, parameters))
+        return base.retry_if_throttled(lambda: self._call_once(operation, parameters))
 
     def _call_once(self, operation: str, parameters: dict[str, Any]) -> dict[str, Any]:
         base.require_no_transaction()

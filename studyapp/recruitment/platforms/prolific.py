@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from studyapp.design.recruitment import CENT
-from studyapp.models import Payment, Posting, Submission
-from studyapp.recruitment.costs import fee
+from studyapp.models import Campaign, Payment, Posting, Submission
 from studyapp.recruitment.platforms.base import Declined, Listing, Platform, Throttled, Transfer
 from studyapp.recruitment.platforms.prolific_drafts import draft_create
 from studyapp.recruitment.platforms.prolific_http import call, call_once, rows, whole
+from studyapp.recruitment.recruiters.base import Recruiter
 
 State, Status = Posting.State, Submission.Status
 
@@ -34,8 +34,12 @@ STATUSES = {
 class ProlificAPI(Platform):
     creates_drafts = True
 
+    def __init__(self, campaign: Campaign, recruiter: Recruiter) -> None:
+        super().__init__(campaign)
+        self.recruiter = recruiter
+
     def create(self, posting: Posting, url: str) -> str:
-        return draft_create(posting, self.options, url)
+        return draft_create(posting, self.recruiter, url)
 
     def labels(self) -> Iterator[tuple[str, str]]:
         """Not drafts: one whose id was lost costs nothing, and its price was never checked."""
@@ -121,7 +125,7 @@ class ProlificAPI(Platform):
         money = self.options.money
         amount, total = whole(quote["amount"]), whole(quote["total_amount"])
         ours = sum((payment.amount for payment in payments), Decimal(0))
-        most = ours + sum(fee(self.options, payment.amount) for payment in payments)
+        most = ours + sum(self.recruiter.fee(self.options, payment.amount) for payment in payments)
         if amount != ours or not ours <= total <= most:
             refusal = Declined(
                 f"Prolific quotes {money(amount)} for bonuses that add up to {money(ours)}, and {money(total)} "

@@ -9,11 +9,9 @@ from django.db.models import Q
 from studyapp.design.recruitment import Recruitment
 from studyapp.design.stored import protocol_of
 from studyapp.models import Participant, Posting, Submission, Version
-from studyapp.recruitment.costs import fee
 from studyapp.recruitment.platforms.base import Declined, PlatformError, credential
 from studyapp.recruitment.platforms.prolific_http import call, whole
-from studyapp.recruitment.recruiters.base import RETURN_REASONS
-from studyapp.recruitment.recruiters.prolific import outcome_codes
+from studyapp.recruitment.recruiters.base import RETURN_REASONS, Recruiter
 
 CODE_TYPES: dict[str, str] = {
     Participant.Status.FINISHED: "COMPLETED",
@@ -22,11 +20,12 @@ CODE_TYPES: dict[str, str] = {
 }
 
 
-def draft_create(posting: Posting, options: Recruitment, url: str) -> str:
-    draft = call("POST", "studies/", _study(posting, options, url), needs=["id"])
+def draft_create(posting: Posting, recruiter: Recruiter, url: str) -> str:
+    options = protocol_of(posting.campaign.version).recruitment
+    draft = call("POST", "studies/", _study(posting, recruiter, url), needs=["id"])
     try:
         _check_currency(draft, options)
-        _check_price(draft, options, posting.places)
+        _check_price(draft, options, recruiter, posting.places)
     except PlatformError as error:
         with suppress(PlatformError):
             call("DELETE", f"studies/{draft['id']}/")
@@ -34,11 +33,13 @@ def draft_create(posting: Posting, options: Recruitment, url: str) -> str:
     return draft["id"]
 
 
-def _study(posting: Posting, options: Recruitment, url: str) -> dict[str, Any]:
+def _study(posting: Posting, recruiter: Recruiter, url: str) -> dict[str, Any]:
     version = posting.campaign.version
-    codes, project = outcome_codes(version.pk, options), credential("PROLIFIC_PROJECT_ID")
-    return {
-        "name": protocol_of(version).title,
+    protocol = protocol_of(version)
+    options = protocol.recruitment
+    codes = recruiter.codes(version.pk, options)
+    study = {
+        "name": protocol.title,
         "internal_name": f"{version} ({posting.label})",
         "description": options.description,
         "external_study_url": url,
@@ -51,7 +52,10 @@ def _study(posting: Posting, options: Recruitment, url: str) -> dict[str, Any]:
         "estimated_completion_time": options.minutes,
         "reward": _reward(options),
         "filters": _filters(version, options),
-    } | ({"project": project} if project else {})
+    }
+    if project := credential("PROLIFIC_PROJECT_ID"):
+        study["project"] = project
+    return study
 
 
 def _reward(options: Recruitment) -> int:
@@ -89,13 +93,14 @@ def _check_currency(draft: dict[str, Any], options: Recruitment) -> None:
         raise Declined(f"This Prolific account pays in {currency}. Set recruitment.currency, and build again.")
 
 
-def _check_price(draft: dict[str, Any], options: Recruitment, places: int) -> None:
+def _check_price(draft: dict[str, Any], options: Recruitment, recruiter: Recruiter, places: int) -> None:
     hundredths = draft.get("total_cost")
     if not hundredths:  # a draft need not state its cost
         question = {"reward": _reward(options), "total_available_places": places}
         hundredths = call("POST", "study-cost-calculator/", question, needs=["total_cost"])["total_cost"]
     pay = options.pay or Decimal(0)
-    quoted, confirmed = whole(hundredths or 0), places * (pay + fee(options, pay))
+    quoted = whole(hundredths or 0)
+    confirmed = places * (pay + recruiter.fee(options, pay))
     if quoted < places * pay:
         raise Declined(f"Prolific quotes {options.money(quoted)}, which is less than the pay, so its price is unknown.")
     if quoted > confirmed:

@@ -20,7 +20,7 @@ REFUSALS = dict.fromkeys([400, 401, 402, 403, 422], Declined) | {404: NotFound, 
 
 
 def call(method: str, path: str, body: Any = None, *, needs: Sequence[str] = ()) -> dict[str, Any]:
-    return base.patiently(lambda: call_once(method, path, body, needs=needs))
+    return base.retry_if_throttled(lambda: call_once(method, path, body, needs=needs))
 
 
 def call_once(

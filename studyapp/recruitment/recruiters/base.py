@@ -4,11 +4,11 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 from typing import Any
 
 from ml_core.errors import InputError
-from studyapp.design.recruitment import Recruitment
+from studyapp.design.recruitment import CENT, Recruitment
 from studyapp.models import Campaign, Participant
 from studyapp.recruitment.platforms.base import Platform, credential
 
@@ -70,6 +70,11 @@ class Recruiter(ABC):
     def way_out(self, participant: Participant, options: Recruitment) -> str | None:
         """The address at which someone who cannot finish gives their place back."""
         return None
+
+    def fee(self, options: Recruitment, amount: Decimal) -> Decimal:
+        """On one payment. It is rounded up, so that an estimate never falls short."""
+        percent = self.fee_percent if options.fee_percent is None else options.fee_percent
+        return (amount * percent / 100).quantize(CENT, ROUND_UP)
 
     def api(self, campaign: Campaign) -> Platform:
         """Imports its client only now, since that is slow."""

@@ -48,7 +48,8 @@ class Prolific(Recruiter):
         stranger = BadArrival("Prolific does not know of this submission. Open the study from Prolific.")
         if not visitor.assignment:
             raise stranger
-        study, ask = visitor.arrival["STUDY_ID"], partial(call_once, "GET", seconds=4)  # someone is waiting
+        study = visitor.arrival["STUDY_ID"]
+        ask = partial(call_once, "GET", seconds=4)  # someone is waiting
         try:
             work = ask(f"submissions/{visitor.assignment}/", needs=["participant", "study_id"])
         except Throttled:
@@ -60,7 +61,10 @@ class Prolific(Recruiter):
             raise stranger
 
     def codes(self, version_id: int, options: Recruitment) -> dict[str, str]:
-        return outcome_codes(version_id, options)
+        """They follow from the data set's key, which every process can read and no participant sees."""
+        version_key, dataset_key = Version.objects.values_list("key", "dataset__key").get(pk=version_id)
+        derived = {outcome.value: _short_hash(f"{version_key}{dataset_key}{outcome}") for outcome in OUTCOMES}
+        return derived | super().codes(version_id, options)
 
     def way_back(self, participant: Participant, options: Recruitment) -> dict[str, Any]:
         return {"return_url": _completion_url(participant.code)}
@@ -73,15 +77,12 @@ class Prolific(Recruiter):
     def api(self, campaign: Campaign) -> Platform:
         from studyapp.recruitment.platforms.prolific import ProlificAPI
 
-        return ProlificAPI(campaign)
+        return ProlificAPI(campaign, self)
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8].upper()
 
 
 def _completion_url(code: str) -> str:
     return f"{COMPLETE}?{urlencode({'cc': code})}"
-
-
-def outcome_codes(version_id: int, options: Recruitment) -> dict[str, str]:
-    """They follow from the data set's key, which every process can read and no participant sees."""
-    keys = Version.objects.values_list("key", "dataset__key").get(pk=version_id)
-    codes = {end.value: hashlib.sha256(f"{keys[0]}{keys[1]}{end}".encode()).hexdigest()[:8].upper() for end in OUTCOMES}
-    return codes | ({Participant.Status.FINISHED.value: options.completion_code} if options.completion_code else {})

@@ -66,8 +66,8 @@ class Recruiting:
         self.fake, self.version, self.setwise = fake, version, setwise
 
     def run(self, command, *arguments):
-        spends = command in ("publish", "pay", "review", "settle")
-        return self.setwise(command, "zoo", *arguments, *["--live", "--yes"] * spends)
+        confirmations = ["--live", "--yes"] if command in ("publish", "pay", "review", "settle") else []
+        return self.setwise(command, "zoo", *arguments, *confirmations)
 
     def finisher(self, name, *, correct=2, submits=True):
         arrival = self.fake.accept(name)

@@ -51,7 +51,7 @@ def test_someone_whom_the_platform_sends_in_place_of_another_is_let_in_at_once(r
     assert client.get(f"/s/zoo/?{urlencode(heir)}").context["page"]["turned_away"] is None
     assert try_enrol(arrival=heir | {"hitId": "3OTHER", "STUDY_ID": "other"}).status_code != 200
     person = Person(arrival=heir)
-    assert person.row.condition == gone.row.condition
+    assert person.row.group == gone.row.group
     person.complete()
     assert try_enrol(arrival=study.fake.accept("A4")).json()["error"] == "full"
 
@@ -93,7 +93,7 @@ def test_each_outcome_gets_its_own_prolific_code_and_none_before_it_is_earned(re
 
 def test_a_preview_is_owed_nothing_and_sees_no_real_code(recruit, via):
     study = recruit(via)
-    ticket = preview_url(study.version.conditions.first()).split("preview=")[1].replace("%3A", ":")
+    ticket = preview_url(study.version.groups.first()).split("preview=")[1].replace("%3A", ":")
     assert work_through(Person(arrival={"preview": ticket}))["code"].startswith("PREVIEW")
     assert not Payment.objects.exists()
 

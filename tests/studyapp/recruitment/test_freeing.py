@@ -69,7 +69,7 @@ def test_someone_voided_midway_is_stopped_and_can_still_withdraw(recruit):
     person.answer(2)
     void(study, "p1-0001")
     assert person.answer(3).json()["error"] == "voided"
-    assert Person().row.condition == person.row.condition
+    assert Person().row.group == person.row.group
     assert person.post("withdraw", {}).status_code == 200
     assert person.row.exclusion_reason == ""
     assert not LogEntry.objects.filter(change_message__contains="a script").exists()

@@ -4,6 +4,7 @@ from contextlib import suppress
 from django.contrib.admin.models import LogEntry
 
 from ml_core.errors import InputError
+from studyapp.jobs.arguments import PayArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.jobs.running import job_run
 from tests.studyapp.recruitment.fixtures import time_passes
@@ -25,7 +26,7 @@ def test_no_log_holds_a_credential_or_a_platforms_id_even_at_debug_level_when_ca
     study.fake.mishaps.update(ApproveAssignment=["drop"], review=["drop"], SendBonus=["fault"], pay=["fault"])
     for _ in range(3):
         arguments = {"campaign": study.campaign.pk, "tickets": [payment.ticket for payment in study.books.payable]}
-        job_run(job_submit("pay", owner=study.version.study.owner, version=study.version, arguments=arguments).pk)
+        job_run(job_submit(PayArguments(**arguments), owner=study.version.study.owner, version=study.version).pk)
         time_passes(hours=1)
         study.periodic_check()
     assert "ACLOSED" in study.version.jobs.latest("pk").error

@@ -7,6 +7,7 @@ import pytest
 from django.db.models import F
 
 from ml_core.errors import InputError
+from studyapp.jobs.arguments import PayArguments
 from studyapp.jobs.queueing import job_cancel, job_submit, jobs_sweep
 from studyapp.jobs.running import Interrupted, job_run
 from studyapp.models import Job
@@ -47,7 +48,7 @@ def test_a_run_that_is_begun_again_or_repeated_reports_all_that_was_paid(owing):
 
 def test_a_worker_that_is_killed_while_paying_leaves_a_true_banner(owing, admin_client, admin_user):
     arguments = {"campaign": owing.campaign.pk, "tickets": owing.tickets}
-    job = job_submit("pay", owner=admin_user, version=owing.version, arguments=arguments)
+    job = job_submit(PayArguments(**arguments), owner=admin_user, version=owing.version)
     owing.fake.mishaps["pay"] = ["hang"]
     with programs.started("worker", "--queue", "default") as worker:
         assert owing.fake.hanging.wait(90), worker.printed
@@ -61,7 +62,7 @@ def test_a_worker_that_is_killed_while_paying_leaves_a_true_banner(owing, admin_
 
 def test_a_cancelled_run_shows_what_it_had_paid(owing, admin_client, admin_user):
     arguments = {"campaign": owing.campaign.pk, "tickets": owing.tickets}
-    job_cancel(job_submit("pay", owner=admin_user, version=owing.version, arguments=arguments))
+    job_cancel(job_submit(PayArguments(**arguments), owner=admin_user, version=owing.version))
     with pytest.raises(Interrupted):
         payments_send(owing.campaign, owing.tickets, by="test", progress=stopping_at("Approving", 0.5))
     page = admin_client.get(url(owing, "change")).text
@@ -71,7 +72,7 @@ def test_a_cancelled_run_shows_what_it_had_paid(owing, admin_client, admin_user)
 def test_the_banner_stops_calling_a_payment_owed_once_it_is_settled(owing, admin_client, admin_user):
     owing.fake.closed_accounts.add("A1")
     arguments = {"campaign": owing.campaign.pk, "tickets": owing.tickets}
-    job_run(job_submit("pay", owner=admin_user, version=owing.version, arguments=arguments).pk)
+    job_run(job_submit(PayArguments(**arguments), owner=admin_user, version=owing.version).pk)
     assert "Still owed: a bonus for 1" in admin_client.get(url(owing, "change")).text
     owing.run("settle", owing.campaign.unpaid.get().pk, "--paid")
     page = admin_client.get(url(owing, "change")).text

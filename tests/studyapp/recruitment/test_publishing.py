@@ -5,6 +5,7 @@ import pytest
 
 from ml_core.errors import InputError
 from studyapp.design.definition import Design
+from studyapp.design.stored import protocol_of
 from studyapp.models import Posting
 from studyapp.recruitment.costs import estimate
 from studyapp.recruitment.places.publishing import campaign_publish
@@ -18,11 +19,14 @@ def design(via, **keys):
     return Design.from_toml(study_text(trials="count = 15", more=recruitment(via, **keys)), "study.toml")
 
 
-def test_the_cost_is_exact_and_includes_the_largest_bonus_and_the_fees():
-    cost = estimate(design("mturk", pay="1.10", bonus_per_correct="0.01"), 60)
+def test_the_cost_is_exact_and_includes_the_largest_bonus_and_the_fees(build):
+    def protocol(via, **keys):
+        return protocol_of(build(trials="count = 15", more=recruitment(via, **keys)))
+
+    cost = estimate(protocol("mturk", pay="1.10", bonus_per_correct="0.01"), 60)
     assert (cost.total, str(cost)) == (60 * Decimal("1.50"), "up to 90.00 USD")  # 1.10 + 0.15, and a fifth of each
-    assert str(estimate(design("link", pay="0.1", bonus_per_correct=None, currency='"EUR"'), 3)) == "0.30 EUR"
-    assert estimate(design("link", pay=None, bonus_per_correct=None), 3) is None
+    assert str(estimate(protocol("link", pay="0.1", bonus_per_correct=None, currency='"EUR"'), 3)) == "0.30 EUR"
+    assert estimate(protocol("link", pay=None, bonus_per_correct=None), 3) is None
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,8 @@ def test_a_place_that_is_given_back_is_free_at_once_and_its_holder_stays_on_reco
     gone, *_ = [Person(arrival=arrival) for arrival in arrivals]
     study.fake.submit(arrivals[0], status)
     study.periodic_check()
-    assert places_taken(frozen(study.version.pk))[gone.row.condition_id] == 1
-    assert Person(arrival=study.fake.accept("A9")).row.condition == gone.row.condition
+    assert places_taken(served(study.version.pk))[gone.row.group_id] == 1
+    assert Person(arrival=study.fake.accept("A9")).row.group == gone.row.group
     assert (gone.row.status, study.books.offered) == ("started", 4)
 
 
