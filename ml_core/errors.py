@@ -9,6 +9,8 @@ MAX_LISTED = 20
 class InputError(ValueError):
     """Bad input. The message names the place and the remedy, and is shown without a traceback."""
 
+    problems: Sequence[str] = ()  # those of a file, one by one, for a form to show beside its inputs
+
 
 def listing(lines: Sequence[str]) -> str:
     """Indent `lines` as a list, cut short so that a wholly wrong file does not flood the screen."""
@@ -20,10 +22,14 @@ def listing(lines: Sequence[str]) -> str:
 
 def refuse_problems(place: object, problems: Sequence[str]) -> None:
     """Raise one error that lists all the problems of a file, if it has any."""
+    if not problems:
+        return
     if len(problems) == 1:
-        raise InputError(f"{place}: {problems[0]}")
-    if problems:
-        raise InputError(f"{place} has {len(problems):,} problems:\n{listing(problems)}")
+        error = InputError(f"{place}: {problems[0]}")
+    else:
+        error = InputError(f"{place} has {len(problems):,} problems:\n{listing(problems)}")
+    error.problems = problems
+    raise error
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -3,6 +3,8 @@ from django.http import HttpRequest, HttpResponse
 
 from studyapp.admin.base import OwnedAdmin
 from studyapp.admin.filters import StudyFilter
+from studyapp.design.conditions import ConditionKeys
+from studyapp.design.stored import design_of, protocol_of
 from studyapp.models import Condition
 from studyapp.participation.destinations import preview_url
 
@@ -17,6 +19,10 @@ class ConditionAdmin(OwnedAdmin):
 
     def page(self, request: HttpRequest, row: Condition) -> HttpResponse:
         version = row.version
+        protocol = protocol_of(version)
+        group = next(each for each in version.groups.all() if row.name in protocol.groups[each.position].conditions)
+        condition = protocol.condition(row.name)
+        options = design_of(version).condition(row.name).model_dump(exclude=set(ConditionKeys.model_fields))
         found = version.build["diagnostics"]["conditions"][row.name]
         strata = [("difficulty", found["by_difficulty"]), ("group", found["by_group"]), ("class", found["by_class"])]
         return self.render(
@@ -26,8 +32,10 @@ class ConditionAdmin(OwnedAdmin):
             f"{row.name} in {version}",
             version=version,
             found=found,
-            options=version.design["conditions"][row.position] | found["settings"],
+            options=options | found["settings"],
             commonest=max((size["items"] for size in found["sizes"]), default=1),
             strata=[(name, rows) for name, rows in strata if rows and found["coverage"] is not None],
-            preview=preview_url(row),
+            condition=condition,
+            group=group,
+            preview=preview_url(group),
         )

@@ -35,8 +35,8 @@ class StudyZipForm(forms.Form):
     )
 
 
-class SuccessorForm(forms.Form):
-    name = forms.CharField(help_text="Of the next study. It starts as a draft, which you can edit.")
+class FollowUpForm(forms.Form):
+    name = forms.CharField(help_text="Of the follow-up study. It starts as a draft, which you can edit.")
     network = forms.CharField(help_text='What to train: a pretrained timm model, "wrn-28-4" or "small".')
 
 

@@ -13,6 +13,7 @@ from ml_core.errors import InputError
 from studyapp import audit
 from studyapp.admin.base import OwnedAdmin, page_url, researcher
 from studyapp.admin.filters import KindFilter, StudyFilter
+from studyapp.admin.replay import replay
 from studyapp.models import Answer, Participant
 from studyapp.participation import exclusion
 from studyapp.participation.withdrawal import answers_erase
@@ -48,16 +49,14 @@ class ParticipantAdmin(OwnedAdmin):
         return [*(self.route(name, view, post=True) for name, view in actions.items()), *super().get_urls()]
 
     def page(self, request: HttpRequest, row: Participant) -> HttpResponse:
-        trials = row.trials.order_by("number").select_related("item").prefetch_related("answers")
         return self.render(
             request,
             "participant",
             row,
             f"Participant {row}",
             participant=row,
-            trials=trials,
+            steps=replay(row),
             version=row.version,
-            survey=row.survey.items(),
             link_parameters=row.link_parameters.items(),
         )
 
@@ -91,9 +90,12 @@ class ParticipantAdmin(OwnedAdmin):
 @admin.register(Answer)
 class AnswerAdmin(OwnedAdmin):
     study_field = "trial__participant__study"
-    list_display = ["trial", "study", "condition", "item", "truth", "answer", "stage", "confidence", "utility", "ms"]
+    list_display = [
+        "trial", "study", "group", "block", "condition", "item", "truth", "answer", "stage", "confidence", "utility",
+        "ms",
+    ]  # fmt: skip
     list_filter = [KindFilter, StudyFilter]
-    list_select_related = ["trial__participant__study", "trial__participant__condition", "trial__item"]
+    list_select_related = ["trial__participant__study", "trial__participant__group", "trial__item"]
     sortable_by = ()
     paginator = InfinitePaginator  # counting a million rows would be most of the page's time
     ordering = ["-pk"]
@@ -105,10 +107,16 @@ class AnswerAdmin(OwnedAdmin):
         return answer.trial.participant.study.name
 
     def answer(self, answer: Answer) -> str:
-        return answer.label
+        return answer.value
+
+    def group(self, answer: Answer) -> str:
+        return answer.trial.participant.group.name
+
+    def block(self, answer: Answer) -> str:
+        return answer.trial.block
 
     def condition(self, answer: Answer) -> str:
-        return answer.trial.participant.condition.name
+        return answer.trial.condition
 
     def item(self, answer: Answer) -> str:
         return answer.trial.item.name

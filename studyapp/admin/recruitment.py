@@ -13,6 +13,8 @@ from django.urls import URLPattern, re_path
 from ml_core.errors import InputError
 from studyapp import audit
 from studyapp.admin.base import OwnedAdmin, page_url, researcher, site_url
+from studyapp.design.stored import protocol_of
+from studyapp.jobs.arguments import CampaignArguments, PayArguments, PublishArguments, ReconcileArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Campaign, Job, Payment, Study, Version
 from studyapp.recruitment import RECRUITERS
@@ -61,7 +63,7 @@ def news_since(job: Job | None, books: Books) -> str:
     if not job or job.active:
         return ""
     if job.kind == "pay":
-        outcome = payments_outcome(books, books.named_by(job.arguments["tickets"]))
+        outcome = payments_outcome(books, books.named_by(PayArguments.of(job).tickets))
         reported = job.error or job.result.get("summary", "")
         return "" if reported.startswith(outcome) else outcome
     cut_short = job.state == Job.State.CANCELLED or (job.state == Job.State.FAILED and job.crashes)
@@ -79,7 +81,7 @@ class CampaignAdmin(OwnedAdmin):
         return str(campaign)
 
     def platform(self, campaign: Campaign) -> str:
-        return RECRUITERS[campaign.version.design["recruitment"]["via"]].title
+        return RECRUITERS[protocol_of(campaign.version).recruitment.via].title
 
     @admin.display(description="Payments not made")
     def payments_owed(self, campaign: Campaign) -> int:
@@ -143,7 +145,7 @@ class CampaignAdmin(OwnedAdmin):
         if request.method == "POST":
             confirmed = {name: whole_number(request.POST.get(name)) for name in ("places", "offered")}
             self._log(request, campaign, f"Confirmed the publishing of {confirmed['places']} new places.")
-            return self._submit(request, campaign, "publish", **confirmed)
+            return self._submit(request, campaign, PublishArguments(campaign=campaign.pk, **confirmed))
         books, places = Books(campaign), request.GET.get("places")
         offer = offers.offer_prepare(books, whole_number(places) if places else None)
         return self.render(request, "recruitment_publish", campaign, f"Publish {campaign}", books=books, offer=offer)
@@ -152,7 +154,7 @@ class CampaignAdmin(OwnedAdmin):
         return self.done(request, campaign, campaign_unpublish(campaign))
 
     def reconcile(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
-        return self._submit(request, campaign, "reconcile")
+        return self._submit(request, campaign, ReconcileArguments(campaign=campaign.pk))
 
     def pay(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
         books, tickets = Books(campaign), request.POST.get("tickets", "").split()
@@ -169,7 +171,7 @@ class CampaignAdmin(OwnedAdmin):
             issued = lists.list_issue(campaign, tickets, by=researcher(request).username)
             return self.done(request, campaign, f"Made {issued.name}. Pay it once, then mark it as paid.")
         self._log(request, campaign, f"Confirmed {len(tickets)} payments.")
-        return self._submit(request, campaign, "pay", tickets=tickets)
+        return self._submit(request, campaign, PayArguments(campaign=campaign.pk, tickets=tickets))
 
     def review(self, request: HttpRequest, campaign: Campaign, submission: int) -> HttpResponse:
         work = get_object_or_404(campaign.submissions, pk=submission)
@@ -210,7 +212,6 @@ class CampaignAdmin(OwnedAdmin):
     def _log(self, request: HttpRequest, campaign: Campaign, message: str) -> None:
         audit.record(researcher(request), campaign.version.study, f"{campaign}: {message}")
 
-    def _submit(self, request: HttpRequest, campaign: Campaign, kind: str, **arguments: Any) -> HttpResponse:
-        arguments["campaign"] = campaign.pk
-        job_submit(kind, owner=researcher(request), version=campaign.version, arguments=arguments)
+    def _submit(self, request: HttpRequest, campaign: Campaign, arguments: CampaignArguments) -> HttpResponse:
+        job_submit(arguments, owner=researcher(request), version=campaign.version)
         return redirect(page_url(campaign))

@@ -14,9 +14,9 @@ from studyapp import storage
 from studyapp.admin import calibration, power
 from studyapp.admin.base import OwnedAdmin, page_url, researcher, site_url
 from studyapp.admin.designing import design_page
-from studyapp.admin.forms import FilesForm, PilotForm, StudyZipForm, SuccessorForm
+from studyapp.admin.forms import FilesForm, FollowUpForm, PilotForm, StudyZipForm
 from studyapp.admin.places import invitations_page, places_page
-from studyapp.building import succession
+from studyapp.building import follow_up
 from studyapp.building.uploads import upload_submit
 from studyapp.design.drafting import renamed, unused_name
 from studyapp.design.lifecycle import (
@@ -28,6 +28,8 @@ from studyapp.design.lifecycle import (
     version_launch,
 )
 from studyapp.design.sharing import study_share
+from studyapp.design.stored import protocol_of
+from studyapp.jobs.arguments import ExportArguments, JobArguments, PowerArguments, ReportArguments, SimulateArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Study, Version
 from studyapp.participation.deletion import people_in, study_delete, under_way_warning
@@ -63,11 +65,10 @@ class StudyAdmin(OwnedAdmin):
 
     def finished(self, study: Study) -> str:
         version = study.launched
-        return (
-            f"{sum(condition.finished for condition in version.conditions.all())} of {version.target}"
-            if version
-            else "-"
-        )
+        if version is None:
+            return "-"
+        finished = sum(version.groups.values_list("finished", flat=True))
+        return f"{finished} of {protocol_of(version).target}"
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
@@ -82,7 +83,7 @@ class StudyAdmin(OwnedAdmin):
             self.launch,
             self.invitations,
             self.places,
-            self.successor,
+            self.follow_up,
             self.access,
         ]
         actions = [self.stop, self.simulate, self.export, self.report, self.share, self.erase]
@@ -97,7 +98,8 @@ class StudyAdmin(OwnedAdmin):
             version = chosen_version(request, row)
         except InputError:
             version = row.newest
-        standing, diagnostics = version_standing(version), version.build["diagnostics"]["conditions"]
+        protocol = protocol_of(version)
+        standing = version_standing(version)
         return self.render(
             request,
             "study",
@@ -110,10 +112,9 @@ class StudyAdmin(OwnedAdmin):
             standing=standing,
             spending=spending(version),
             stop_outcome=stop_outcome(version),
-            conditions=[
-                (condition, diagnostics[condition.name], people, preview_url(condition))
-                for condition, people in standing.conditions
-            ],
+            protocol=protocol,
+            groups=[(protocol.groups[group.position], people, preview_url(group)) for group, people in standing.groups],
+            conditions=calibration.measured_conditions(version),
             simulated=sample(version, simulated=True).count(),
             jobs=row.jobs.order_by("-pk")[:RECENT],
         )
@@ -121,8 +122,9 @@ class StudyAdmin(OwnedAdmin):
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
         forms: dict[str, Any] = {"data_form": FilesForm(), "study_form": StudyZipForm()}
         if request.method == "POST":
-            which = "study_form" if "whole" in request.POST else "data_form"
-            form = forms[which] = type(forms[which])(request.POST, request.FILES)
+            is_whole = "whole" in request.POST
+            form = StudyZipForm(request.POST, request.FILES) if is_whole else FilesForm(request.POST, request.FILES)
+            forms["study_form" if is_whole else "data_form"] = form
             try:
                 if form.is_valid():
                     return redirect(page_url(upload_submit(form.cleaned_data, owner=researcher(request))))
@@ -141,19 +143,24 @@ class StudyAdmin(OwnedAdmin):
         version = chosen_version(request, study)
         return design_page(self, request, version.dataset, renamed(version.source, unused_name(f"{study}-copy")), None)
 
-    def successor(self, request: HttpRequest, study: Study) -> HttpResponse:
+    def follow_up(self, request: HttpRequest, study: Study) -> HttpResponse:
         version = chosen_version(request, study)
-        initial = {"name": unused_name(f"{study}-next"), "network": succession.usual_network(version)}
-        form = SuccessorForm(request.POST or None, initial=initial)
+        initial = {"name": unused_name(f"{study}-next"), "network": follow_up.usual_network(version)}
+        form = FollowUpForm(request.POST or None, initial=initial)
         try:
             if form.is_valid():
-                return redirect(
-                    page_url(succession.successor_submit(version, owner=researcher(request), **form.cleaned_data))
-                )
+                job = follow_up.follow_up_submit(version, owner=researcher(request), **form.cleaned_data)
+                return redirect(page_url(job))
         except InputError as error:
             form.add_error(None, str(error))
         return self.render(
-            request, "successor", study, f"After {version}", version=version, form=form, tally=succession.tally(version)
+            request,
+            "follow_up",
+            study,
+            f"A follow-up study of {version}",
+            version=version,
+            form=form,
+            tally=follow_up.tally(version),
         )
 
     def access(self, request: HttpRequest, study: Study) -> HttpResponse:
@@ -179,14 +186,14 @@ class StudyAdmin(OwnedAdmin):
             "calibration",
             study,
             f"Calibration of {version}",
-            **calibration.overview(version, request.GET.get("page")),
+            **calibration.overview(version, request.GET),
         )
 
     def power(self, request: HttpRequest, study: Study) -> HttpResponse:
         version = chosen_version(request, study)
         form = power.SimulationForm(request.POST) if request.method == "POST" else None
         if form and form.is_valid():
-            self._submit(request, study, "power", studies=1000, power=0.8, **form.cleaned_data)
+            self._submit(request, study, PowerArguments(**form.cleaned_data))
             return redirect(f"{request.get_full_path()}#simulation")
         return self.render(request, "power", study, f"Power of {version}", **power.overview(version, request.GET, form))
 
@@ -199,6 +206,7 @@ class StudyAdmin(OwnedAdmin):
                 study,
                 f"Launch {version}",
                 version=version,
+                protocol=protocol_of(version),
                 concerns=launch_concerns(version, invitations=True),  # the form asks about those itself
                 open_link_risk=OPEN_LINK_RISK if invitations_advised(version) else None,
             )
@@ -228,15 +236,14 @@ class StudyAdmin(OwnedAdmin):
         if not form.is_valid():
             raise InputError(f"A pilot has from 1 to {MAX_SIMULATED:,} simulated participants.")
         check_pilot_size(chosen_version(request, study), form.cleaned_data["participants"])
-        return self._submit(request, study, "simulate", **form.cleaned_data)
+        return self._submit(request, study, SimulateArguments(**form.cleaned_data))
 
     def export(self, request: HttpRequest, study: Study) -> HttpResponse:
-        return self._submit(
-            request, study, "export", simulated="simulated" in request.POST, platform_ids="platform_ids" in request.POST
-        )
+        arguments = ExportArguments(simulated="simulated" in request.POST, platform_ids="platform_ids" in request.POST)
+        return self._submit(request, study, arguments)
 
     def report(self, request: HttpRequest, study: Study) -> HttpResponse:
-        return self._submit(request, study, "report", simulated="simulated" in request.POST)
+        return self._submit(request, study, ReportArguments(simulated="simulated" in request.POST))
 
     def preregistration(self, request: HttpRequest, study: Study) -> HttpResponse:
         from studyapp.reporting.report import write_preregistration
@@ -247,6 +254,6 @@ class StudyAdmin(OwnedAdmin):
             headers = {"Content-Disposition": content_disposition_header(True, path.name)}
             return HttpResponse(path.read_bytes(), content_type="text/markdown; charset=utf-8", headers=headers)
 
-    def _submit(self, request: HttpRequest, study: Study, kind: str, **arguments: Any) -> HttpResponse:
-        job = job_submit(kind, owner=researcher(request), version=chosen_version(request, study), arguments=arguments)
+    def _submit(self, request: HttpRequest, study: Study, arguments: JobArguments) -> HttpResponse:
+        job = job_submit(arguments, owner=researcher(request), version=chosen_version(request, study))
         return redirect(page_url(job))

@@ -7,8 +7,8 @@ from datetime import timedelta
 from django.db.models import Count, F, Q
 from django.utils import timezone
 
-from studyapp.design.recruitment import Recruitment
-from studyapp.models import Condition, Participant, Version
+from studyapp.design.stored import protocol_of
+from studyapp.models import Group, Participant, Version
 from studyapp.recruitment.accounting import budget
 
 Status = Participant.Status
@@ -16,19 +16,19 @@ Status = Participant.Status
 
 @dataclass(frozen=True)
 class Standing:
-    conditions: list[tuple[Condition, Counter[str]]]  # people by stage
+    groups: list[tuple[Group, Counter[str]]]  # people by stage
     total: Counter[str]
     median_minutes: float | None
 
     @property
     def counted(self) -> int:
         """Places filled. Someone who finished and then withdrew has been paid, and keeps theirs."""
-        return sum(condition.finished for condition, _ in self.conditions)
+        return sum(group.finished for group, _ in self.groups)
 
 
 def version_standing(version: Version) -> Standing:
     people = version.participants.filter(kind=Participant.Kind.PERSON)
-    lately = Q(last_seen_at__gt=timezone.now() - version.idle_time)
+    lately = Q(last_seen_at__gt=timezone.now() - protocol_of(version).recruitment.idle_time)
     stages = {
         "finished": Q(status=Status.FINISHED, place_freed=""),
         "active": Q(status=Status.STARTED) & lately,
@@ -39,13 +39,13 @@ def version_standing(version: Version) -> Standing:
         "excluded": ~Q(exclusion_reason=""),
         "freed": ~Q(place_freed=""),
     }
-    rows = people.values("condition").annotate(
+    rows = people.values("group").annotate(
         randomised=Count("pk"), **{name: Count("pk", filter=stage) for name, stage in stages.items()}
     )
-    counts = {row.pop("condition"): Counter(row) for row in rows}
+    counts = {row.pop("group"): Counter(row) for row in rows}
     total = sum(counts.values(), Counter())
     return Standing(
-        [(condition, counts.get(condition.pk, Counter())) for condition in version.conditions.all()],
+        [(group, counts.get(group.pk, Counter())) for group in version.groups.all()],
         total,
         median_minutes(version),
     )
@@ -65,5 +65,5 @@ def spending(version: Version) -> str | None:
     campaign = version.campaigns.filter(sandbox=False).first()
     if campaign is None or not (most := budget.cap(campaign)):
         return None
-    money = Recruitment.of(version.design).money
+    money = protocol_of(version).recruitment.money
     return f"{money(budget.spent(campaign))} of {money(most)}"

@@ -43,6 +43,7 @@ def table(ids):
         "/api/comprehension/": PARTICIPANT,
         "/api/answers/": PARTICIPANT,
         "/api/advice/": PARTICIPANT,
+        "/api/responses/": PARTICIPANT,
         "/api/finish/": PARTICIPANT,
         "/api/withdraw/": PARTICIPANT,
         #
@@ -94,7 +95,7 @@ def table(ids):
         "/admin/studyapp/study/{study}/launch/": TEAM,
         "/admin/studyapp/study/{study}/invitations/": TEAM,
         "/admin/studyapp/study/{study}/places/": TEAM,
-        "/admin/studyapp/study/{study}/successor/": TEAM,
+        "/admin/studyapp/study/{study}/follow_up/": TEAM,
         "/admin/studyapp/study/{study}/access/": TEAM,
         "/admin/studyapp/study/{study}/stop/": TEAM,
         "/admin/studyapp/study/{study}/simulate/": TEAM,

@@ -57,7 +57,9 @@ def test_a_study_goes_from_uploaded_data_to_an_export(token, tmp_path):
     assert post("zoo/close/").json()["state"] == "closed"
     job = post("zoo/export/").json()
     work()
-    trials = api.get(job["url"]).json()["files"]["trials.csv"]
+    files = api.get(job["url"]).json()["files"]
+    assert b",trust,7" in api.get(files["surveys.csv"]).getvalue()
+    trials = files["trials.csv"]
     assert api.get(trials).getvalue().count(b"\n") == 1 + 5
 
     stranger = client_with(token_for("stranger"))

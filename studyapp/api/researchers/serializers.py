@@ -7,6 +7,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from studyapp.building.uploads import DATA_HELP, ROLES
+from studyapp.design.protocol import Group
+from studyapp.design.stored import protocol_of
 from studyapp.models import Dataset, Job, Study, Version
 from studyapp.participation.invitations import MOST_AT_ONCE
 from studyapp.participation.simulation import MAX_SIMULATED
@@ -41,14 +43,70 @@ class StoppedVersionSerializer(VersionSerializer):
         return self.context["notes"]
 
 
+class ConditionSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    title = serializers.CharField(help_text="What reports print.")
+    model = serializers.CharField(help_text='One of [models], or "default" for [model].')
+    factors = serializers.DictField(child=serializers.CharField())
+    unaided = serializers.BooleanField()
+
+
+class BlockSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    count = serializers.IntegerField(help_text="Trials that count, for each of a person's conditions.")
+    feedback = serializers.BooleanField()
+    ratings = serializers.CharField()
+
+
+class TrialsStepSerializer(serializers.Serializer):
+    block = serializers.CharField()
+    conditions = serializers.ListField(child=serializers.CharField(), help_text="Several if they are interleaved.")
+
+
+class GroupSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    arm = serializers.IntegerField(help_text="Groups that differ only in their order share an arm, and its places.")
+    trials = serializers.SerializerMethodField(help_text="Its steps of trials, in order.")
+
+    @extend_schema_field(TrialsStepSerializer(many=True))
+    def get_trials(self, group: Group) -> Any:
+        return TrialsStepSerializer(group.trial_steps.values(), many=True).data
+
+
 class VersionDetailSerializer(VersionSerializer):
-    people = serializers.SerializerMethodField(help_text="For each condition, the people at each stage.")
+    people = serializers.SerializerMethodField(help_text="For each group, the people at each stage.")
+    title = serializers.SerializerMethodField(help_text="What participants see it called.")
+    target = serializers.SerializerMethodField(help_text="Finishers wanted in all.")
+    conditions = serializers.SerializerMethodField()
+    blocks = serializers.SerializerMethodField()
+    groups = serializers.SerializerMethodField()
 
     class Meta(VersionSerializer.Meta):
-        fields = [*VersionSerializer.Meta.fields, "people", "source", "design", "build"]
+        fields = [
+            *VersionSerializer.Meta.fields,
+            *("title", "target", "conditions", "blocks", "groups", "people", "source", "design", "build"),
+        ]
 
     def get_people(self, version: Version) -> dict[str, dict[str, int]]:
-        return {condition.name: dict(people) for condition, people in version_standing(version).conditions}
+        return {group.name: dict(people) for group, people in version_standing(version).groups}
+
+    def get_title(self, version: Version) -> str:
+        return protocol_of(version).title
+
+    def get_target(self, version: Version) -> int:
+        return protocol_of(version).target
+
+    @extend_schema_field(ConditionSerializer(many=True))
+    def get_conditions(self, version: Version) -> Any:
+        return ConditionSerializer(protocol_of(version).conditions, many=True).data
+
+    @extend_schema_field(BlockSerializer(many=True))
+    def get_blocks(self, version: Version) -> Any:
+        return BlockSerializer(protocol_of(version).blocks, many=True).data
+
+    @extend_schema_field(GroupSerializer(many=True))
+    def get_groups(self, version: Version) -> Any:
+        return GroupSerializer(protocol_of(version).groups, many=True).data
 
 
 class StudySerializer(serializers.ModelSerializer):
@@ -65,7 +123,8 @@ class StudySerializer(serializers.ModelSerializer):
 
     @extend_schema_field(VersionSerializer(many=True))
     def get_versions(self, study: Study) -> Any:
-        return VersionSerializer(study.versions.defer("source", "design", "build").order_by("number"), many=True).data
+        versions = study.versions.defer("source", "design", "protocol", "build").order_by("number")
+        return VersionSerializer(versions, many=True).data
 
 
 class JobSerializer(serializers.ModelSerializer):

@@ -22,6 +22,7 @@ from studyapp.api.researchers import serializers as shapes
 from studyapp.building.submission import build_on
 from studyapp.building.uploads import upload_submit
 from studyapp.design.lifecycle import study_stop, version_at_hand, version_launch, version_numbered
+from studyapp.jobs.arguments import ExportArguments, JobArguments, ReportArguments, SimulateArguments
 from studyapp.jobs.downloads import job_file
 from studyapp.jobs.queueing import job_cancel, job_submit
 from studyapp.models import Dataset, Invitation, Job, Study, Version
@@ -187,24 +188,24 @@ class StudyViewSet(OwnViewSet):
         """Give the newest version simulated participants, in place of any earlier ones."""
         version, given = self.get_object().newest, self.given(shapes.PilotSerializer)
         check_pilot_size(version, given["participants"])
-        return self.accepted(job_submit("simulate", owner=self.user, version=version, arguments=given))
+        return self.accepted(job_submit(SimulateArguments(**given), owner=self.user, version=version))
 
     @starts_job(shapes.ExportSerializer)
     @action(detail=True, methods=["post"])
     def export(self, request: Request, name: str) -> Response:
-        """Write trials.csv, participants.csv, a codebook and study.json."""
-        return self._about_data("export", shapes.ExportSerializer)
+        """Write trials.csv, participants.csv, surveys.csv, a codebook and study.json."""
+        return self._about_data(ExportArguments, shapes.ExportSerializer)
 
     @starts_job(shapes.ReportSerializer)
     @action(detail=True, methods=["post"])
     def report(self, request: Request, name: str) -> Response:
         """Write report.html, comparisons.csv, and the tables and figures."""
-        return self._about_data("report", shapes.ReportSerializer)
+        return self._about_data(ReportArguments, shapes.ReportSerializer)
 
-    def _about_data(self, kind: str, shape: type[Serializer]) -> Response:
+    def _about_data(self, kind: type[JobArguments], shape: type[Serializer]) -> Response:
         study, given = self.get_object(), self.given(shape)
         version = version_to_export(study, simulated=given["simulated"], number=given.pop("version", None))
-        return self.accepted(job_submit(kind, owner=self.user, version=version, arguments=given))
+        return self.accepted(job_submit(kind(**given), owner=self.user, version=version))
 
     def _links(self, invitations: Iterable[Invitation]) -> Response:
         return Response({"links": [self.request.build_absolute_uri(one.get_absolute_url()) for one in invitations]})

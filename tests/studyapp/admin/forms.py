@@ -1,13 +1,14 @@
 """What a browser sends to the admin."""
 
 import io
+import re
 import zipfile
 
 import pandas as pd
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from studyapp.admin.editor import Input
+from studyapp.admin.fieldsets import Input
 
 ADMIN = "/admin/studyapp"
 
@@ -35,7 +36,9 @@ def own_file(path):
 
 def submitted(page, **changes):
     """What a browser would send back from the design page."""
-    values = {part.name: part.value for part in page.context["form"].parts() if isinstance(part, Input)}
+    inputs = (part for part in page.context["form"].parts() if isinstance(part, Input))
+    on_page = set(re.findall(r' name="([^"]+)"', page.text))
+    values = {entry.name: entry.value for entry in inputs if entry.name in on_page}
     return values | {"source": page.context["source"]} | changes
 
 

@@ -33,7 +33,7 @@ def pages(study):
                 "preregistration",
                 "history",
                 "duplicate",
-                "successor",
+                "follow_up",
                 "access",
             )
         ),
