@@ -3,6 +3,8 @@
 import time
 
 import pytest
+import requests
+from django.conf import settings
 
 from studyapp.models import Answer, Participant
 from tests.browser.visitor import Visitor, block_storage, with_and_without_storage
@@ -95,6 +97,7 @@ def test_back_and_a_second_tab_carry_on_in_one_place(visit, server):
     first = visit(before=lambda page: page.goto(f"{server.url}/s/elsewhere/")).begin()
     first.answer(1, label="dog")
     first.page.go_back()
+    first.sees("This link is incomplete")
     first.page.go_forward()
     first.answer(2, label="eel")
 
@@ -218,3 +221,13 @@ def test_without_storage_a_withdrawal_outlasts_a_reload(visit):
     visitor.page.reload()
     visitor.page.unroute_all()
     check_erased(visitor)
+
+
+def test_the_pages_files_come_compressed_and_are_not_sent_again_unchanged(server):
+    with requests.Session() as browser:
+        browser.trust_env = False
+        address = f"{server.url}/static/studyapp/study/main.js"
+        first = browser.get(address)
+        assert first.headers["Content-Encoding"] == "gzip"
+        assert first.content == (settings.ASSETS / "static/studyapp/study/main.js").read_bytes()
+        assert browser.get(address, headers={"If-None-Match": first.headers["ETag"]}).status_code == 304
