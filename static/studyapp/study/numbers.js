@@ -46,6 +46,7 @@ export function numberText(number, language) {
  * The other mark is a decimal one too where it cannot group, as in "1,5": a phone's keypad may offer only that.
  */
 export function parseNumber(typed, language) {
+  if (/[\p{No}_]/u.test(typed)) return null; // or 10² would be normalised to 102
   const parts = numberFormat(language).formatToParts(0.5);
   const decimalMark = parts.find((part) => part.type === "decimal").value;
   const otherMark = decimalMark === "," ? "." : ",";
