@@ -15,7 +15,7 @@ from studyapp.design.tasks import LabelTask
 
 
 def compile_protocol(design: Design, build: Mapping[str, Any]) -> Protocol:
-    found = _found_in_blocks(build)
+    found = found_in_blocks(build)
     return Protocol(
         title=design.title,
         seed=design.seed,
@@ -37,7 +37,7 @@ def compile_protocol(design: Design, build: Mapping[str, Any]) -> Protocol:
     )
 
 
-def _found_in_blocks(build: Mapping[str, Any]) -> Mapping[str, Any]:
+def found_in_blocks(build: Mapping[str, Any]) -> Mapping[str, Any]:
     """By block: its shared list, and each condition's coverage on its items. Release 0.1.0 built only one."""
     if "blocks" in build:
         return build["blocks"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from studyapp.design.compiling import _found_in_blocks
+from studyapp.design.compiling import found_in_blocks
 from studyapp.design.definition import Design
 from studyapp.design.groups import Run
 
@@ -28,7 +28,7 @@ class StatedAccuracy(NamedTuple):
 
 def false_accuracies(design: Design, build: Mapping[str, Any]) -> list[StatedAccuracy]:
     """Percentages that are written into the texts about the advice, and are a point or more from its hit rate."""
-    measured_in = _found_in_blocks(build)
+    measured_in = found_in_blocks(build)
     runs = {(run.block.name, *run.conditions): run for group in design.groups for run in group.runs}
     found = []
     for run in runs.values():

@@ -65,7 +65,7 @@ class Design(Options):
         check_blocks(self.all_blocks, self.names)
         check_survey(self.survey, [block.name for block in self.all_blocks])
         self._check_blocks_against_conditions()
-        check_conditions(self.methods)
+        check_conditions(self.methods, {condition.name: condition.model for condition in self.conditions})
         self.analysis.check(self.names, unaided=self.unaided)
         return self
 

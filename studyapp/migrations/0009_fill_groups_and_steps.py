@@ -6,15 +6,16 @@ from typing import Any
 from django.db import migrations
 from django.db.models import Case, Exists, OuterRef, Q, When
 
-from studyapp.design.compiling import compile_protocol
-from studyapp.design.definition import Design
-
 BLOCK, MODEL = "main", "default"
 TRIALS_STEP, QUESTIONS_STEP = 1, 2  # after the instructions
 ROWS_AT_ONCE = 5000
 
 
 def fill(apps: Any, editor: Any) -> None:
+    # Every command loads the migrations, and these take a third of a second to import.
+    from studyapp.design.compiling import compile_protocol
+    from studyapp.design.definition import Design
+
     for pk in apps.get_model("studyapp", "Version").objects.values_list("pk", flat=True):
         version = apps.get_model("studyapp", "Version").objects.get(pk=pk)
         version.protocol = compile_protocol(Design.model_validate(version.design), version.build).model_dump(mode="json")

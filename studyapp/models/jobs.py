@@ -49,8 +49,12 @@ class Job(models.Model):
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="jobs")
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="jobs")
     arguments = models.JSONField(default=dict)
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="children", help_text="The job that needs this one done."
+    )
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    waiting = models.BooleanField(default=False, help_text="It has left its worker until its children are done.")
     attempt = models.PositiveIntegerField(default=0, help_text="Rises with each claim; only the latest may write.")
     crashes = models.PositiveSmallIntegerField(default=0)
     step = models.CharField(max_length=200, blank=True)
@@ -78,7 +82,8 @@ class Job(models.Model):
 
     @property
     def unattended(self) -> bool:
-        return self.state == self.State.QUEUED and not Worker.serves(self.queue)
+        needs_worker = self.state == self.State.QUEUED or (self.waiting and self.active)
+        return needs_worker and not Worker.serves(self.queue)
 
     def required_version(self) -> Version:
         if self.version is None:

@@ -126,6 +126,9 @@ class Version(models.Model):
     build = models.JSONField(help_text="What the build found: classes, splits, duplicates, lists and diagnostics.")
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="versions")
     model = models.ForeignKey(TrainedModel, models.PROTECT, null=True, related_name="versions")
+    further_models = models.ManyToManyField(
+        TrainedModel, related_name="further_versions", help_text="Those of [models] that were trained."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     launched_at = models.DateTimeField(null=True)
     final_at = models.DateTimeField(null=True, help_text="Once it is closed: when those under way run out of time.")

@@ -25,7 +25,8 @@ POLICY = (
     f"base-uri 'none'; form-action {mturk.LIVE} {mturk.SANDBOX}"
 )
 # Named in the page, so that a slow connection fetches them together instead of one import after another.
-MODULES = sorted(f"studyapp/study/{path.name}" for path in (settings.ASSETS / "static/studyapp/study").glob("*.js"))
+_STATIC = settings.ASSETS / "static"
+MODULES = sorted(path.relative_to(_STATIC).as_posix() for path in (_STATIC / "studyapp/study").rglob("*.js"))
 
 
 @require_safe
