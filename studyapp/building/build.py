@@ -56,10 +56,12 @@ def _build(run: Run) -> None:
         with transaction.atomic():
             version.study = hidden_study_create(run.job.owner)
             version.save()
+            version.further_models.set(model for name, model in trained.items() if name != DEFAULT_MODEL)
         _items_save(version, items, run.progress)
         with transaction.atomic():
             _become_draft(version, design, owner=run.job.owner)
-            run.complete({}, study=version.study, version=version)
+            run.complete(run.job.result, study=version.study, version=version)
+            run.job.children.update(study=version.study)
             storage.keep(version.stimuli_folder)
 
 

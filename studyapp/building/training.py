@@ -1,4 +1,4 @@
-"""Training a study's model once, and surviving the loss of the worker that does it."""
+"""Training each of a study's models once, as a job of its own, and surviving the loss of the worker that does it."""
 
 import hashlib
 import time
@@ -18,14 +18,22 @@ from ml_core.data.experts import expert_correctness
 from ml_core.data.outputs import Outputs
 from ml_core.data.sources import Sources
 from ml_core.data.splits import Splits
+from ml_core.errors import InputError
 from ml_core.model import ModelToTrain, labelled_classes
+from ml_core.progress import Progress
 from ml_core.training import Recipe, Trained, train_model
 from studyapp import storage
+from studyapp.building.datasets import dataset_open
+from studyapp.building.splitting import items_split
+from studyapp.building.unaided import check_answers_remain
+from studyapp.design.conditions import DEFAULT_MODEL
 from studyapp.design.definition import Design
+from studyapp.jobs.arguments import BuildArguments, TrainArguments
 from studyapp.jobs.running import Run
 from studyapp.models import Job, TrainedModel
 
 CHECKPOINT_UPLOAD_SECONDS = 60
+MOST_TRAININGS_OF_A_MODEL = 5  # for one build; a withdrawal changes a follow-up's expert, and takes another
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ class Training:
     def stored(self) -> TrainedModel | None:
         return TrainedModel.objects.filter(digest=self.digest).first()
 
-    def train(self, run: Run, workdir: Path) -> TrainedModel:
+    def train(self, run: Run, workdir: Path, progress: Progress) -> TrainedModel:
         checkpoints = _Checkpoints(run, workdir)
         checkpoints.fetch()
         trained = train_model(
@@ -70,21 +78,63 @@ class Training:
             seed=self.seed,
             workdir=workdir,
             cache=settings.CACHE_FOLDER,
-            progress=run.progress,
+            progress=progress,
             on_epoch=checkpoints.on_epoch,
         )
         return _store(trained, workdir, run.job)
 
 
 def models_trained(run: Run, design: Design, sources: Sources, splits: Splits) -> dict[str, TrainedModel]:
+    """For a build, by name. Each model that is not trained yet gets a job of its own, which the build waits for."""
+    trainings = {
+        name: Training.of(model, sources, splits, design.seed)
+        for name, model in design.all_models.items()
+        if isinstance(model, ModelToTrain)
+    }
+    if not trainings:
+        return {}
+    # So that deleting this study finds them even after its draft is replaced, and deleting another spares them.
+    run.job.result = {"models": {name: training.digest for name, training in trainings.items()}}
+    run.claim.update(result=run.job.result)
+
+    source = BuildArguments.of(run.job).source
+    untrained = {training.digest: name for name, training in trainings.items() if not training.stored()}
+    if untrained and run.job.children.count() >= MOST_TRAININGS_OF_A_MODEL * len(trainings):
+        raise InputError("The model's data kept changing while it was trained. Build again.")
+    run.require([TrainArguments(source=source, model=name) for name in untrained.values()])
+
     trained = {}
-    for name, model in design.all_models.items():
-        if isinstance(model, ModelToTrain):
-            training = Training.of(model, sources, splits, design.seed)
-            with run.workdir(training.digest) as workdir:
-                trained[name] = training.stored() or training.train(run, workdir)
-            run.curves = trained[name].history
+    for name, training in trainings.items():
+        if (stored := training.stored()) is None:
+            raise InputError("The model's data changed while it was trained. Build again.")
+        trained[name] = stored
+    run.curves = next(iter(trained.values())).history
     return trained
+
+
+def train_job(run: Run) -> dict[str, Any]:
+    asked, dataset = TrainArguments.of(run.job), run.job.dataset
+    design = Design.from_toml(asked.source, "The study file")
+    model = design.all_models[asked.model]
+    assert dataset is not None
+    assert isinstance(model, ModelToTrain)
+
+    def progress(step: str, share: float) -> None:
+        run.progress(f"{step} ({asked.model})" if design.models else step, share)
+
+    check_answers_remain(dataset, design)
+    with dataset_open(dataset) as stored:
+        sources = stored.read_as(design.data)
+        training = Training.of(model, sources, items_split(design, sources), design.seed)
+        try:
+            with run.workdir(training.digest) as workdir:
+                trained = training.stored() or training.train(run, workdir, progress)
+        except InputError as error:
+            if asked.model == DEFAULT_MODEL:
+                raise
+            raise InputError(f"models.{asked.model}: {error}") from None
+    run.curves = trained.history
+    return {"model": asked.model, "digest": trained.digest}
 
 
 def stored_outputs(model: TrainedModel | None, classes: list[str]) -> Outputs:

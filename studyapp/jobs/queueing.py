@@ -59,13 +59,33 @@ def job_cancel(job: Job) -> None:
     """A running job notices at its next heartbeat."""
     active = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
     active.update(state=Job.State.CANCELLED, ended_at=timezone.now())
+    jobs_settle()
     storage.sweep()  # for an upload that was waiting for it
+
+
+def jobs_settle() -> None:
+    """A waiting job goes on once its children are done, and ends as one of them does otherwise. They end with it."""
+    waiting = Job.objects.filter(state=Job.State.RUNNING, waiting=True)
+    for parent in list(waiting):
+        row = waiting.filter(pk=parent.pk, attempt=parent.attempt)
+        children = {child.state: child for child in parent.children.only("state", "error", "parent")}
+        if Job.State.FAILED in children:
+            row.fail(children[Job.State.FAILED].error)
+        elif Job.State.CANCELLED in children:
+            row.update(state=Job.State.CANCELLED, ended_at=timezone.now())
+        elif children.keys() <= {Job.State.DONE}:
+            if row.update(state=Job.State.QUEUED, waiting=False, heard_at=timezone.now()):
+                job_send(parent)
+    children_at_work = Job.objects.filter(state__in=Job.ACTIVE, parent__isnull=False)
+    unwanted = children_at_work.exclude(parent__state__in=Job.ACTIVE)
+    if unwanted.exists():
+        unwanted.update(state=Job.State.CANCELLED, ended_at=timezone.now())
 
 
 def jobs_restart(jobs: QuerySet[Job]) -> None:
     """Those that a worker is running lose their claim, and the next sweep sends them again."""
     running = jobs.filter(state=Job.State.RUNNING).exclude(queue=Job.Queue.HERE)
-    running.update(state=Job.State.QUEUED, heard_at=_overdue())
+    running.update(state=Job.State.QUEUED, waiting=False, heard_at=_overdue())
 
 
 def outputs_discard(jobs: QuerySet[Job]) -> None:
@@ -83,16 +103,17 @@ def jobs_send_again(queue: str) -> None:
 def jobs_sweep() -> None:
     """Neither broker can be trusted to redeliver exactly once, so the table is searched instead."""
     now = timezone.now()
-    silent = Job.objects.filter(state=Job.State.RUNNING, heard_at__lt=now - SILENCE)
+    silent = Job.objects.filter(state=Job.State.RUNNING, waiting=False, heard_at__lt=now - SILENCE)
     silent.filter(queue=Job.Queue.HERE).fail(COMMAND_STOPPED)
     silent.filter(crashes__gte=MAX_CRASHES - 1).fail(
         f"Its worker died {MAX_CRASHES} times. That machine may be out of memory; see the worker's log."
     )
     silent.update(state=Job.State.QUEUED, crashes=F("crashes") + 1, heard_at=_overdue())
+    jobs_settle()
 
-    waiting = Job.objects.filter(state=Job.State.QUEUED).exclude(queue=Job.Queue.HERE).order_by("pk")
-    for job in waiting.filter(heard_at__lt=now - RESEND_AFTER):
-        if waiting.filter(pk=job.pk, heard_at=job.heard_at).update(heard_at=now):
+    queued = Job.objects.filter(state=Job.State.QUEUED).exclude(queue=Job.Queue.HERE).order_by("pk")
+    for job in queued.filter(heard_at__lt=now - RESEND_AFTER):
+        if queued.filter(pk=job.pk, heard_at=job.heard_at).update(heard_at=now):
             job_send(job)
 
 

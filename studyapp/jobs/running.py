@@ -4,7 +4,7 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +18,9 @@ from django.utils.module_loading import import_string
 from ml_core.errors import InputError
 from ml_core.training.locks import holding
 from studyapp import storage
-from studyapp.jobs.arguments import KINDS
+from studyapp.jobs.arguments import KINDS, JobArguments
 from studyapp.jobs.leftovers import files_sweep, workdir_lock, workdirs
+from studyapp.jobs.queueing import job_cancel, job_submit, jobs_settle
 from studyapp.models import Job
 from studyapp.models.jobs import JobQuerySet
 
@@ -34,6 +35,10 @@ worker_stopping = threading.Event()
 
 class Interrupted(Exception):
     """The job was cancelled or handed to another worker, or this worker is stopping."""
+
+
+class Waiting(Interrupted):
+    """The job leaves its worker, and is run again from its start once its children are done."""
 
 
 @dataclass
@@ -78,6 +83,38 @@ class Run:
             yield folder
             shutil.rmtree(folder)
 
+    def require(self, needed: Sequence[JobArguments]) -> None:
+        """Have these jobs done first: in turn on the command line, or else side by side on this job's queue."""
+        if self.job.queue == Job.Queue.HERE:
+            for arguments in needed:
+                self._run_child(self._child_submit(arguments))
+        elif needed:
+            with transaction.atomic():
+                self.hold_claim()
+                at_work = [child.arguments for child in self.job.children.filter(state__in=Job.ACTIVE)]
+                for arguments in needed:
+                    if arguments.model_dump(mode="json") not in at_work:
+                        self._child_submit(arguments)
+                self.claim.update(waiting=True)
+            raise Waiting
+
+    def _child_submit(self, arguments: JobArguments) -> Job:
+        job = self.job
+        return job_submit(arguments, owner=job.owner, queue=job.queue, study=job.study, dataset=job.dataset, parent=job)
+
+    def _run_child(self, child: Job) -> None:
+        def show(step: str, share: float, curves: list[dict[str, Any]]) -> None:
+            self.curves = curves
+            self.progress(step, share)
+
+        job_run(child.pk, watcher=show)
+        child.refresh_from_db()
+        if child.state == Job.State.FAILED:
+            raise InputError(child.error)
+        if child.state != Job.State.DONE:
+            job_cancel(self.job)
+            raise Interrupted
+
     def complete(self, result: dict[str, Any], **fields: Any) -> None:
         """Mark the job done. A job that writes rows calls this in their transaction, so they are written once."""
         done = {
@@ -96,6 +133,10 @@ class Run:
         left = (time.monotonic() - began) * (1 - self._share) / gained if gained > 0 else None
         fields = {"step": self._step[:200], "share": self._share, "seconds_left": left, "curves": self.curves}
         self._lost = not self.claim.update(heard_at=timezone.now(), **fields)
+        if (parent := self.job.parent_id) and not self._lost:  # it shows the progress of its first running child
+            earlier = Job.objects.filter(parent=parent, state=Job.State.RUNNING, pk__lt=self.job.pk)
+            if not earlier.exists():
+                Job.objects.filter(pk=parent, state=Job.State.RUNNING, waiting=True).update(**fields)
 
 
 def job_run(job_id: int, *, out: Path | None = None, watcher: Watcher | None = None) -> None:
@@ -111,6 +152,7 @@ def job_run(job_id: int, *, out: Path | None = None, watcher: Watcher | None = N
         with storage.scratch() as folder:
             _attempt(Run(job, folder, watcher), out)
     finally:
+        jobs_settle()
         files_sweep()
 
 
@@ -119,6 +161,8 @@ def _attempt(run: Run, out: Path | None) -> None:
     try:
         with _heartbeat(run), storage.new_folder(job.folder, job=job):
             _perform(run, out)
+    except Waiting:
+        pass
     except (Interrupted, KeyboardInterrupt):
         run.claim.update(state=Job.State.CANCELLED if job.queue == Job.Queue.HERE else Job.State.QUEUED)
     except (InputError, OSError) as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ml_core.errors import InputError
@@ -17,6 +17,7 @@ from studyapp.building.unaided import expert_forget
 from studyapp.design.lifecycle import study_lock
 from studyapp.design.sharing import require_owner
 from studyapp.design.stored import protocol_of
+from studyapp.jobs.arguments import BuildArguments
 from studyapp.jobs.leftovers import features_forget, files_sweep
 from studyapp.jobs.queueing import outputs_discard
 from studyapp.models import Dataset, Job, Participant, Study, TrainedModel, Version
@@ -43,13 +44,14 @@ def study_delete(study: Study, *, by: User, confirmation: str) -> None:
             raise InputError(f"{study} has already been deleted.")
         _require_idle(study)
         _require_no_finisher(study, since=checked_at)
-        Job.objects.filter(pk__in=builds).update(study=study)
+        Job.objects.filter(Q(pk__in=builds) | Q(parent__in=builds)).update(study=study)
         _files_discard(study)
         study.jobs.all().delete()
         audit.reasons_erase(study)
         audit.record(by, study, f"Deleted, with {people:,} people's answers.", deletion=True)
         study_hide(study)
-    features_forget({written["model"]["network"] for written in builds.values() if "network" in written["model"]})
+    models = [model for file in builds.values() for model in [file["model"], *file.get("models", {}).values()]]
+    features_forget({model["network"] for model in models if "network" in model})
     leftovers_remove()
 
 
@@ -92,23 +94,37 @@ def _require_no_finisher(study: Study, *, since: datetime) -> None:
 def _builds(study: Study) -> dict[int, dict[str, Any]]:
     """The study file of each build, by job. Of one that stopped before the study existed, only the file says whose."""
     jobs = Job.objects.filter(Q(study=study) | Q(study=None, owner=study.owner), kind="build")
-    files = {job.pk: parse_toml(job.arguments["source"], job) for job in jobs.exclude(state__in=Job.ACTIVE)}
+    files = {job.pk: parse_toml(BuildArguments.of(job).source, job) for job in jobs.exclude(state__in=Job.ACTIVE)}
     return {pk: written for pk, written in files.items() if written["name"] == study.name}
 
 
 def _files_discard(study: Study) -> None:
-    versions = list(study.versions.only("key", "study", "model"))
+    versions = list(study.versions.only("key", "study"))
     storage.discard(version.stimuli_folder for version in versions)
     outputs_discard(study.jobs.all())
 
     training_restart(Job.objects.filter(dataset__answers_of__in=versions))
     for dataset in Dataset.objects.filter(answers_of__in=versions):
         expert_forget(dataset)
+    _models_discard(study)
 
-    # A build's working folder is named after its model, which finds those of replaced drafts and stopped builds too.
-    trained = Q(pk__in=[version.model_id for version in versions]) | Q(digest__in=study.jobs.values("workdir"))
-    in_use = Job.objects.filter(state__in=Job.ACTIVE).values("workdir")
+
+def _models_discard(study: Study) -> None:
+    """Those of its versions, its replaced drafts and its stopped builds, unless another study has or needs them."""
+    own = _model_digests(study.jobs.all())
+    own.update(TrainedModel.objects.filter(versions__study=study).values_list("digest", flat=True))
+    own.update(TrainedModel.objects.filter(further_versions__study=study).values_list("digest", flat=True))
     study.versions.update(model=None)
-    models = TrainedModel.objects.filter(trained, versions=None).exclude(digest__in=in_use)
+    Version.further_models.through.objects.filter(version__study=study).delete()
+    in_use = _model_digests(Job.objects.filter(state__in=Job.ACTIVE))
+    models = TrainedModel.objects.filter(digest__in=own - in_use, versions=None, further_versions=None)
     storage.discard(model.folder for model in models)
     models.delete()
+
+
+def _model_digests(jobs: QuerySet[Job]) -> set[str]:
+    """A job that trains names its working folder after its model, and a build lists its models in its result."""
+    digests = set()
+    for workdir, result in jobs.filter(kind__in=["build", "train"]).values_list("workdir", "result"):
+        digests.update([workdir, *result.get("models", {}).values()])
+    return digests
