@@ -74,8 +74,8 @@ def jobs_settle() -> None:
         elif Job.State.CANCELLED in children:
             row.update(state=Job.State.CANCELLED, ended_at=timezone.now())
         elif children.keys() <= {Job.State.DONE}:
-            if row.update(state=Job.State.QUEUED, waiting=False, heard_at=timezone.now()):
-                job_send(parent)
+            row.update(state=Job.State.QUEUED, waiting=False, heard_at=timezone.now())
+            job_send(parent)
     children_at_work = Job.objects.filter(state__in=Job.ACTIVE, parent__isnull=False)
     unwanted = children_at_work.exclude(parent__state__in=Job.ACTIVE)
     if unwanted.exists():
