@@ -4,7 +4,7 @@ from ml_core.advice import baselines, conformal, dual, imported, risk, top1_rand
 from ml_core.advice.base import Advice, AdviceOptions
 from ml_core.advice.conditions import advise, check_conditions
 from ml_core.advice.diagnostics import Diagnosis, diagnose, difficulty
-from ml_core.advice.evidence import Cases, Evidence, ExpertAnswers
+from ml_core.advice.model_outputs import Cases, ExpertAnswers, ModelOutputs
 
 ADVICE: dict[str, type[AdviceOptions]] = {
     "none": baselines.NoAdvice,
@@ -30,8 +30,8 @@ __all__ = [
     "AdviceOptions",
     "Cases",
     "Diagnosis",
-    "Evidence",
     "ExpertAnswers",
+    "ModelOutputs",
     "advise",
     "check_conditions",
     "diagnose",

@@ -8,14 +8,15 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from ml_core.advice.evidence import Evidence
 from ml_core.advice.manipulation import SimilarityCheck
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.errors import InputError, suggestion
 from ml_core.options import Options
 from ml_core.sets import Method
 from ml_core.sets.inputs import Flags, Floats
 
 Conditions = Mapping[str, "AdviceOptions"]
+Evidence = ModelOutputs  # its name in release 0.1.0, whose manual had new kinds of advice import it
 
 DEFAULT_ALPHA = 0.1
 Alpha = Annotated[float, Field(gt=0, lt=1, description="The share of sets that may miss the true label.")]
@@ -60,8 +61,13 @@ class AdviceOptions(Options):
         """Refuse a reference to another condition that cannot be followed."""
 
     @abstractmethod
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
         """`conditions` is only for following a reference that `check` has passed."""
+
+    def advice_on(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        """`advise`, computed once for all conditions that have these options and match the same."""
+        matched = conditions.get(getattr(self, "match", None) or "")
+        return outputs.remembered((repr(self), repr(matched)), lambda: self.advise(outputs, conditions))
 
 
 def matched_condition(name: str, conditions: Conditions) -> AdviceOptions:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ml_core.advice.base import DEFAULT_ALPHA, Advice, AdviceOptions, Alpha, Conditions, percent
 from ml_core.advice.deferring import DeferralRate, MayDefer
-from ml_core.advice.evidence import Evidence
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.errors import InputError
 from ml_core.sets import naive, top_k
 
@@ -20,8 +20,8 @@ class NoAdvice(AdviceOptions):
     shows_labels: ClassVar[bool] = False
     calibrates: ClassVar[bool] = False
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        return Advice.unpromised(np.zeros(evidence.study.probabilities.shape, bool), "No advice is shown.")
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        return Advice.unpromised(np.zeros(outputs.study.probabilities.shape, bool), "No advice is shown.")
 
 
 class Top1(MayDefer):
@@ -33,8 +33,8 @@ class Top1(MayDefer):
     single_label: ClassVar[bool] = True
     calibrates: ClassVar[bool] = False
 
-    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        sets = evidence.study.top1[:, None] == np.arange(len(evidence.classes))
+    def advise_kept(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        sets = outputs.study.top1[:, None] == np.arange(len(outputs.classes))
         return Advice.unpromised(sets, "The model's answer is shown, with no guarantee.")
 
 
@@ -47,10 +47,10 @@ class TopK(MayDefer):
 
     calibrates: ClassVar[bool] = False
 
-    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        if self.k >= len(evidence.classes):
-            raise InputError(f"k = {self.k} would show all {len(evidence.classes)} classes on every item. Lower k.")
-        sets = top_k(evidence.study.probabilities, self.k)
+    def advise_kept(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        if self.k >= len(outputs.classes):
+            raise InputError(f"k = {self.k} would show all {len(outputs.classes)} classes on every item. Lower k.")
+        sets = top_k(outputs.study.probabilities, self.k)
         return Advice.unpromised(sets, f"The top {self.k} labels are shown, with no guarantee.", k=self.k)
 
 
@@ -62,9 +62,9 @@ class Naive(AdviceOptions):
 
     calibrates: ClassVar[bool] = False
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
         guarantee = (
             f"The labels shown hold at least {percent(1 - self.alpha)} of the model's probability, which is no "
             "guarantee that they hold the true label that often."
         )
-        return Advice.unpromised(naive(evidence.study.probabilities, self.alpha), guarantee, alpha=self.alpha)
+        return Advice.unpromised(naive(outputs.study.probabilities, self.alpha), guarantee, alpha=self.alpha)

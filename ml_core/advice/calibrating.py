@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ml_core.advice.base import percent, readable, require_cases
-from ml_core.advice.evidence import Cases, Evidence
+from ml_core.advice.model_outputs import Cases, ModelOutputs
 from ml_core.errors import InputError, listing, suggestion
 from ml_core.sets import ByClass, ByGroup, Conformal, match_top_k, true_ranks
 from ml_core.sets.inputs import Flags
@@ -30,11 +30,11 @@ class Calibrated:
 class Calibration:
     """The calibration items, and the study items that their thresholds are applied to."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-        self.cases, self._u = evidence.calibration, evidence.draws("calibration")
-        self._what = evidence.calibration_name
-        self._study, self._study_u = evidence.study.probabilities, evidence.draws("study")
+    def __init__(self, outputs: ModelOutputs) -> None:
+        self.outputs = outputs
+        self.cases, self._u = outputs.calibration, outputs.draws("calibration")
+        self._what = outputs.calibration_name
+        self._study, self._study_u = outputs.study.probabilities, outputs.draws("study")
 
     def require(self, method: Conformal) -> None:
         require_cases(method, len(self.cases), self._what)
@@ -53,7 +53,7 @@ class Calibration:
         return Calibrated(predictor.predict(self._study, u=self._study_u), promised, how_often, settings)
 
     def by_class(self, method: Conformal) -> Calibrated:
-        classes = self.evidence.classes
+        classes = self.outputs.classes
         self._require_each(method, "class", classes, [classes[label] for label in self.cases.labels])
         predictor = ByClass(method).calibrate(self.cases.probabilities, self.cases.labels, u=self._u)
         thresholds = dict(zip(classes, map(readable, predictor.thresholds.tolist()), strict=True))
@@ -66,7 +66,7 @@ class Calibration:
             raise InputError(
                 f'calibrate_by: the items have no column "{column}". {suggestion(column, ["class", *known])}'
             )
-        groups, study_groups = (list(map(str, cases.columns[column])) for cases in (self.cases, self.evidence.study))
+        groups, study_groups = (list(map(str, cases.columns[column])) for cases in (self.cases, self.outputs.study))
         self._require_each(method, column, sorted({*groups, *study_groups}), groups)
         predictor = ByGroup(method).calibrate(self.cases.probabilities, self.cases.labels, groups, u=self._u)
         thresholds = {group: readable(threshold) for group, threshold in predictor.thresholds.items()}

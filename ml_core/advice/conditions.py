@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ml_core.advice.base import Advice, AdviceOptions, Conditions
-from ml_core.advice.evidence import Evidence
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.errors import InputError
 
 
@@ -23,16 +23,16 @@ def check_conditions(conditions: Conditions, models: Mapping[str, object] | None
             options.check(of_model[model_of[name]])
 
 
-def advise(conditions: Conditions, evidence: Evidence | Mapping[str, Evidence]) -> dict[str, Advice]:
+def advise(conditions: Conditions, outputs: ModelOutputs | Mapping[str, ModelOutputs]) -> dict[str, Advice]:
     """Each condition's advice on the study items, from one model's outputs or from each condition's own."""
-    own = dict.fromkeys(conditions, evidence) if isinstance(evidence, Evidence) else evidence
+    own = dict.fromkeys(conditions, outputs) if isinstance(outputs, ModelOutputs) else outputs
     check_conditions(conditions, {name: id(each) for name, each in own.items()})
     advice = {}
     for name, options in conditions.items():
         if not len(own[name].study):
             raise InputError("No items are left for the study. Add items, or give some the split study.")
         with _naming(name):
-            advice[name] = options.advise(own[name], conditions)
+            advice[name] = options.advice_on(own[name], conditions)
         if (unit := own[name].unit) and "calibration_items" in advice[name].settings:
             advice[name] = _counting_units(advice[name], unit)
     return advice

@@ -10,7 +10,7 @@ from ml_core.advice.base import DEFAULT_ALPHA, Advice, AllowEmpty, Alpha, Condit
 from ml_core.advice.baselines import TopK
 from ml_core.advice.calibrating import Calibrated, Calibration, miss_rate_of_top
 from ml_core.advice.deferring import DeferralRate, MayDefer
-from ml_core.advice.evidence import Cases, Evidence
+from ml_core.advice.model_outputs import Cases, ModelOutputs
 from ml_core.errors import InputError
 from ml_core.sets import APS, LAC, RAPS, Conformal, tune_raps
 
@@ -35,24 +35,24 @@ class _Conformal(MayDefer):
         if self.match:
             self._k_to_match(self.match, conditions)
 
-    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        result = self._calibrate(Calibration(evidence), evidence.tuning, conditions)
-        settings = result.settings | {"calibration_items": len(evidence.calibration)}
+    def advise_kept(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        result = self._calibrate(Calibration(outputs), outputs.tuning, conditions)
+        settings = result.settings | {"calibration_items": len(outputs.calibration)}
         guarantee = f"The set holds the true label {result.how_often}, on average over items and calibrations."
         return Advice(result.sets, np.zeros(len(result.sets), bool), result.promised, guarantee, settings)
 
     def _calibrate(self, calibration: Calibration, tuning: Cases, conditions: Conditions) -> Calibrated:
         if self.match:
             k = self._k_to_match(self.match, conditions)
-            return calibration.matching(self._method(miss_rate_of_top(k, tuning), tuning, calibration.evidence), k)
+            return calibration.matching(self._method(miss_rate_of_top(k, tuning), tuning, calibration.outputs), k)
         calibration.require(LAC(self.alpha))  # before tuning, whose own shortage is the lesser one
-        method = self._method(self.alpha, tuning, calibration.evidence)
+        method = self._method(self.alpha, tuning, calibration.outputs)
         if self.calibrate_by == "class":
             return calibration.by_class(method)
         return calibration.by_column(method, self.calibrate_by) if self.calibrate_by else calibration.overall(method)
 
     @abstractmethod
-    def _method(self, alpha: float, tuning: Cases, evidence: Evidence) -> Conformal: ...
+    def _method(self, alpha: float, tuning: Cases, outputs: ModelOutputs) -> Conformal: ...
 
     def _k_to_match(self, name: str, conditions: Conditions) -> int:
         other = matched_condition(name, conditions)
@@ -75,14 +75,14 @@ class _Deferring(_Conformal):
 
 
 class _Lac(_Conformal):
-    def _method(self, alpha: float, tuning: Cases, evidence: Evidence) -> Conformal:
+    def _method(self, alpha: float, tuning: Cases, outputs: ModelOutputs) -> Conformal:
         return LAC(alpha, allow_empty=self.allow_empty)
 
 
 class _Aps(_Conformal):
     randomized: bool = Field(True, description="Let chance decide each set's last label, which keeps sets smaller.")
 
-    def _method(self, alpha: float, tuning: Cases, evidence: Evidence) -> Conformal:
+    def _method(self, alpha: float, tuning: Cases, outputs: ModelOutputs) -> Conformal:
         return APS(alpha, self.randomized, allow_empty=self.allow_empty)
 
 
@@ -90,11 +90,11 @@ class _Raps(_Aps):
     lam: float | None = Field(None, ge=0, description="The penalty for each rank beyond k_reg. Tuned if left out.")
     k_reg: int | None = Field(None, ge=0, description="How many ranks go unpenalised. Tuned if left out.")
 
-    def _method(self, alpha: float, tuning: Cases, evidence: Evidence) -> Conformal:
+    def _method(self, alpha: float, tuning: Cases, outputs: ModelOutputs) -> Conformal:
         if self.lam is not None and self.k_reg is not None:
             return RAPS(alpha, self.lam, self.k_reg, self.randomized, allow_empty=self.allow_empty)
         method = RAPS(alpha, randomized=self.randomized, allow_empty=self.allow_empty)
-        rng = evidence.rng("u", "tuning")
+        rng = outputs.rng("u", "tuning")
         return tune_raps(method, tuning.probabilities, tuning.labels, rng, lam=self.lam, k_reg=self.k_reg)
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from ml_core.advice.base import Advice, AdviceOptions, Conditions
-from ml_core.advice.evidence import Evidence
+from ml_core.advice.base import Advice, Conditions
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.errors import InputError
 
 MIN_DIFFERENCE = 0.1
@@ -16,12 +16,11 @@ def differs(a: Advice, b: Advice) -> float:
 
 
 class AlphaSearch:
-    """Tries other alphas on a study's conditions, computing each variant once."""
+    """Tries other alphas on a study's conditions."""
 
-    def __init__(self, conditions: Conditions, evidence: Mapping[str, Evidence]) -> None:
-        """`evidence` is by condition."""
-        self._conditions, self._evidence = conditions, evidence
-        self._tried: dict[tuple[int, AdviceOptions, AdviceOptions | None], Advice | None] = {}
+    def __init__(self, conditions: Conditions, outputs: Mapping[str, ModelOutputs]) -> None:
+        """`outputs` is by condition."""
+        self._conditions, self._outputs = conditions, outputs
 
     def suggestion(self, a: str, b: str, share: float) -> str:
         opening = f'"{a}" and "{b}" give different advice on only {share:.1%} of items.'
@@ -50,11 +49,7 @@ class AlphaSearch:
         return name if "alpha" in keys else None
 
     def _advice(self, name: str, conditions: Conditions) -> Advice | None:
-        options = conditions[name]
-        key = id(self._evidence[name]), options, conditions.get(dict(options).get("match") or "")
-        if key not in self._tried:
-            try:
-                self._tried[key] = options.advise(self._evidence[name], conditions)
-            except InputError:  # this alpha is beyond what the items can calibrate
-                self._tried[key] = None
-        return self._tried[key]
+        try:
+            return conditions[name].advice_on(self._outputs[name], conditions)
+        except InputError:  # this alpha is beyond what the items can calibrate
+            return None

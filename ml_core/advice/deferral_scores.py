@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from ml_core.advice.evidence import Cases, ExpertAnswers
+from ml_core.advice.model_outputs import Cases, ExpertAnswers
 from ml_core.sets import DeferralPolicy, least_confident
 from ml_core.sets.inputs import Flags, Floats
 

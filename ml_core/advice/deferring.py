@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ml_core.advice.base import Advice, AdviceOptions, Conditions
 from ml_core.advice.deferral_scores import DeferralScore
-from ml_core.advice.evidence import Cases, Evidence, ExpertAnswers
+from ml_core.advice.model_outputs import Cases, ExpertAnswers, ModelOutputs
 from ml_core.sets import Decisions, DeferralPolicy
 from ml_core.sets.inputs import Flags
 
@@ -36,8 +36,8 @@ class MayDefer(AdviceOptions):
     """A kind that says only how to advise. If it has the key `deferral_rate`, the deferring is done here."""
 
     @abstractmethod
-    def advise_kept(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        """Advice on every study item, tuned and calibrated on the items that are left in `evidence`."""
+    def advise_kept(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        """Advice on every study item, tuned and calibrated on the items that are left in `outputs`."""
 
     @property
     def rate(self) -> float:
@@ -47,13 +47,12 @@ class MayDefer(AdviceOptions):
     def defers(self) -> bool:
         return self.rate > 0
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
         if not self.rate:
-            return self.advise_kept(evidence, conditions)
-        deferral = Deferral.at_rate(self.rate, evidence.tuning, evidence.training)
-        deferred = {split: deferral.defers(cases, evidence.rng("ties", split)) for split, cases in evidence.splits}
-        advice = self.advise_kept(evidence.without(deferred["tuning"], deferred["calibration"]), conditions)
-        decisions = Decisions.of(advice.sets, deferred["study"])
+            return self.advise_kept(outputs, conditions)
+        deferral, deferred, kept = outputs.remembered(("deferral", self.rate), lambda: _defer(self.rate, outputs))
+        advice = self.advise_kept(kept, conditions)
+        decisions = Decisions.of(advice.sets, deferred)
         return replace(
             advice,
             sets=decisions.sets,
@@ -62,6 +61,13 @@ class MayDefer(AdviceOptions):
             settings=advice.settings | {"deferral_rate": self.rate} | deferral.score.settings(deferral.policy),
             notes=(*advice.notes, *deferral.score.notes),
         )
+
+
+def _defer(rate: float, outputs: ModelOutputs) -> tuple[Deferral, Flags, ModelOutputs]:
+    """The deferral, the study items that it defers, and what it leaves to tune and calibrate on."""
+    deferral = Deferral.at_rate(rate, outputs.tuning, outputs.training)
+    deferred = {split: deferral.defers(cases, outputs.rng("ties", split)) for split, cases in outputs.splits}
+    return deferral, deferred["study"], outputs.without(deferred["tuning"], deferred["calibration"])
 
 
 def team_accuracy(cases: Cases, deferred: Flags) -> float | None:

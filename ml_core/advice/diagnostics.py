@@ -12,7 +12,7 @@ from scipy.special import entr
 from ml_core.advice.base import Advice, AdviceOptions, Conditions
 from ml_core.advice.contrast import MIN_DIFFERENCE, AlphaSearch, differs
 from ml_core.advice.deferring import team_accuracy
-from ml_core.advice.evidence import Evidence
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.advice.risk import RcpsSets, ShapedSets
 from ml_core.sets import set_dissimilarity
 from ml_core.sets.inputs import Flags, Floats, Integers
@@ -91,13 +91,13 @@ def difficulty(probabilities: ArrayLike) -> Floats:
 def diagnose(
     conditions: Conditions,
     advice: Mapping[str, Advice],
-    evidence: Evidence,
-    own: Mapping[str, Evidence] | None = None,
+    outputs: ModelOutputs,
+    own: Mapping[str, ModelOutputs] | None = None,
     pairs: Pairs | None = None,
 ) -> Diagnosis:
-    """`evidence` sets difficulty. By default it is also each condition's `own`, and all pairs are compared."""
-    study = evidence.study
-    own = own or dict.fromkeys(conditions, evidence)
+    """`outputs` sets difficulty. By default it is also each condition's `own`, and all pairs are compared."""
+    study = outputs.study
+    own = own or dict.fromkeys(conditions, outputs)
     if pairs is None:
         pairs = dict.fromkeys(combinations(conditions, 2), True)
     ranks = np.argsort(np.argsort(difficulty(study.probabilities), kind="stable"))
@@ -113,7 +113,7 @@ def diagnose(
         "conditions": described,
         "pairs": _compare(pairs, advice, AlphaSearch(conditions, own)),
         "checks": [
-            *(_deferral_finding(name, found) for name, found in described.items() if found["deferral_rate"]),
+            *_deferral_findings(described),
             *(check.finding(name) for name, check in similarities.items()),
         ],
         "concerns": [concern for name, check in similarities.items() if (concern := check.concern(name))],
@@ -122,9 +122,9 @@ def diagnose(
 
 
 def _describe(
-    options: AdviceOptions, advice: Advice, evidence: Evidence, bands: Integers, measures: dict[str, Floats]
+    options: AdviceOptions, advice: Advice, outputs: ModelOutputs, bands: Integers, measures: dict[str, Floats]
 ) -> ConditionDiagnosis:
-    study, kept = evidence.study, ~advice.deferred
+    study, kept = outputs.study, ~advice.deferred
     shown = kept & options.shows_labels
     hits, sizes = advice.sets[np.arange(len(study)), study.labels], advice.sets.sum(axis=1)
 
@@ -161,7 +161,7 @@ def _describe(
             {"size": int(size), "items": int(count), "coverage": mean_or_none(hits[shown & (sizes == size)])}
             for size, count in zip(*np.unique(sizes[shown], return_counts=True), strict=True)
         ],
-        "by_class": strata(evidence.classes, study.labels),
+        "by_class": strata(outputs.classes, study.labels),
         "by_difficulty": strata(DIFFICULTY_BANDS, bands),
         "by_group": [] if column == "class" else strata(*np.unique(study.columns[column], return_inverse=True)),
         "dissimilarity": [_dissimilarity(source, advice.sets[shown], matrix) for source, matrix in measures.items()],
@@ -169,9 +169,25 @@ def _describe(
     }
 
 
-def _deferral_finding(name: str, found: ConditionDiagnosis) -> str:
+def _deferral_findings(described: Mapping[str, ConditionDiagnosis]) -> list[str]:
+    """Conditions with the same figures share a sentence."""
+    alike: dict[str, list[str]] = {}
+    for name, found in described.items():
+        if found["deferral_rate"]:
+            alike.setdefault(_deferral_finding("", found), []).append(name)
+    return [_deferral_finding(_who_defers(names), described[names[0]]) for names in alike.values()]
+
+
+def _who_defers(names: list[str]) -> str:
+    if len(names) == 1:
+        return f'"{names[0]}" defers'
+    others = f'"{names[1]}"' if len(names) == 2 else f"{len(names) - 1:,} other conditions"
+    return f'"{names[0]}" and {others} defer'
+
+
+def _deferral_finding(who_defers: str, found: ConditionDiagnosis) -> str:
     finding = (
-        f'On the {found["deferral_rate"]:.1%} of items that "{name}" defers, the model is right on '
+        f"On the {found['deferral_rate']:.1%} of items that {who_defers}, the model is right on "
         f"{found['model_accuracy']:.1%}"
     )
     if found["expert_accuracy"] is None:

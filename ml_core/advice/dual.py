@@ -17,7 +17,7 @@ from ml_core.advice.base import (
     readable,
 )
 from ml_core.advice.deferral_scores import DeferralScore
-from ml_core.advice.evidence import Cases, Evidence
+from ml_core.advice.model_outputs import Cases, ModelOutputs
 from ml_core.errors import InputError
 from ml_core.sets import DualRisk, deferral_grid
 from ml_core.sets.dual import RATES, Goal
@@ -49,13 +49,13 @@ class DualRiskSets(AdviceOptions):
     def defers(self) -> bool:
         return True
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        cases, correct = evidence.calibration, one_answer_each(evidence.calibration, evidence.rng("expert answers"))
-        score = DeferralScore.for_expert_risk(evidence.tuning, evidence.training)
-        policies = deferral_grid(score.of(evidence.tuning), self.deferral_rates)
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        cases, correct = outputs.calibration, one_answer_each(outputs.calibration, outputs.rng("expert answers"))
+        score = DeferralScore.for_expert_risk(outputs.tuning, outputs.training)
+        policies = deferral_grid(score.of(outputs.tuning), self.deferral_rates)
         method = DualRisk(policies, self.alpha, self.expert_alpha, self.delta, self.goal, self.allow_empty)
-        predictor = method.calibrate(cases.probabilities, cases.labels, score.of(cases), correct, evidence.rng("ties"))
-        decisions = predictor.predict(evidence.study.probabilities, score.of(evidence.study))
+        predictor = method.calibrate(cases.probabilities, cases.labels, score.of(cases), correct, outputs.rng("ties"))
+        decisions = predictor.predict(outputs.study.probabilities, score.of(outputs.study))
         guarantee = (
             f"With {percent(1 - self.delta)} confidence, the set holds the true label on at least "
             f"{percent(1 - self.alpha)} of the items that are not deferred, and the expert is right on at least "

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from ml_core.advice.base import Advice, AdviceOptions, Conditions
-from ml_core.advice.evidence import Evidence
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.data.tables import Table, read_table
 from ml_core.errors import InputError, refuse_problems
 from ml_core.sets.inputs import Flags
@@ -31,11 +31,11 @@ class ImportedSets(AdviceOptions):
     def files(self) -> Iterator[str]:
         yield self.sets
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        table = read_table(evidence.path(self.sets), expect={"id", "set", *evidence.classes})
-        table = table.select("id", evidence.study.ids, "study item")
-        wide = set(evidence.classes) <= set(table.rows.columns)
-        sets = (_from_columns if wide else _from_lists)(table, evidence.classes)
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        table = read_table(outputs.path(self.sets), expect={"id", "set", *outputs.classes})
+        table = table.select("id", outputs.study.ids, "study item")
+        wide = set(outputs.classes) <= set(table.rows.columns)
+        sets = (_from_columns if wide else _from_lists)(table, outputs.classes)
         if not self.allow_empty:
             empty = sorted(table.rows.index[~sets.any(axis=1)])
             remedy = "Give it a label, or write allow_empty = true."

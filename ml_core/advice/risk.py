@@ -19,8 +19,8 @@ from ml_core.advice.base import (
     readable,
     require_cases,
 )
-from ml_core.advice.evidence import Evidence
 from ml_core.advice.manipulation import SimilarityCheck
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.data.dissimilarity import EMBEDDING_MODEL, EMBEDDINGS, load_dissimilarity
 from ml_core.data.input_files import AnyFile
 from ml_core.data.tables import read_table
@@ -43,18 +43,18 @@ class _RiskControlled(AdviceOptions):
         if self.costs:
             yield self.costs
 
-    def _costs(self, evidence: Evidence) -> Floats | None:
-        return read_costs(evidence.path(self.costs), evidence.classes) if self.costs else None
+    def _costs(self, outputs: ModelOutputs) -> Floats | None:
+        return read_costs(outputs.path(self.costs), outputs.classes) if self.costs else None
 
-    def _plain_advice(self, evidence: Evidence) -> Advice:
-        method = RCPS(self.alpha, self.delta, costs=self._costs(evidence), allow_empty=self.allow_empty)
-        return self._advice(method, evidence)
+    def _plain_advice(self, outputs: ModelOutputs) -> Advice:
+        method = RCPS(self.alpha, self.delta, costs=self._costs(outputs), allow_empty=self.allow_empty)
+        return self._advice(method, outputs)
 
-    def _advice(self, method: RCPS, evidence: Evidence) -> Advice:
-        cases = evidence.calibration
-        require_cases(method, len(cases), f"{evidence.calibration_name} (with delta = {self.delta:g})")
+    def _advice(self, method: RCPS, outputs: ModelOutputs) -> Advice:
+        cases = outputs.calibration
+        require_cases(method, len(cases), f"{outputs.calibration_name} (with delta = {self.delta:g})")
         predictor = method.calibrate(cases.probabilities, cases.labels)
-        sets = predictor.predict(evidence.study.probabilities)
+        sets = predictor.predict(outputs.study.probabilities)
         promise = (
             f"the mean cost of missed labels is at most {self.alpha:g} an item"
             if self.costs
@@ -66,8 +66,8 @@ class _RiskControlled(AdviceOptions):
             "calibration_items": len(cases),
         }
         if method.costs is not None:
-            missed = ~sets[np.arange(len(sets)), evidence.study.labels]
-            settings["measured_cost"] = float(np.mean(np.asarray(method.costs)[evidence.study.labels] * missed))
+            missed = ~sets[np.arange(len(sets)), outputs.study.labels]
+            settings["measured_cost"] = float(np.mean(np.asarray(method.costs)[outputs.study.labels] * missed))
         guarantee = f"With {percent(1 - self.delta)} confidence, {promise}."
         return Advice(sets, np.zeros(len(sets), bool), None if self.costs else 1 - self.alpha, guarantee, settings)
 
@@ -77,8 +77,8 @@ class RcpsSets(_RiskControlled):
 
     advice: Literal["rcps"] = "rcps"
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        return self._plain_advice(evidence)
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        return self._plain_advice(outputs)
 
 
 class DissimilarityOptions(Options):
@@ -110,19 +110,20 @@ class ShapedSets(DissimilarityOptions, _RiskControlled):
     advice: Literal["rcps-ld"] = "rcps-ld"
     mu: float = Field(2, ge=-MAX_MU, le=MAX_MU, description="Above 0 favours alike labels; below 0, unlike ones.")
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
-        distances = self.distances(evidence.classes, evidence.path)
-        costs = self._costs(evidence)
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
+        key = "distances", self.measure_name
+        distances = outputs.remembered(key, lambda: self.distances(outputs.classes, outputs.path))
+        costs = self._costs(outputs)
         method = RCPSLD(self.alpha, self.delta, self.mu, distances, costs=costs, allow_empty=self.allow_empty)
-        advice = self._advice(method, evidence)
+        advice = self._advice(method, outputs)
         if self.dissimilarity != EMBEDDINGS:
             del advice.settings["embedding_model"]
-        check = self._check(advice, distances, evidence) if self.mu else None
+        check = self._check(advice, distances, outputs) if self.mu else None
         return replace(advice, distances={self.measure_name: distances}, similarity=check)
 
-    def _check(self, advice: Advice, distances: Floats, evidence: Evidence) -> SimilarityCheck:
-        plain = self._plain_advice(evidence)
-        shaping = measure_shaping(advice.sets, evidence.study.probabilities, distances)
+    def _check(self, advice: Advice, distances: Floats, outputs: ModelOutputs) -> SimilarityCheck:
+        plain = self._plain_advice(outputs)
+        shaping = measure_shaping(advice.sets, outputs.study.probabilities, distances)
         size_ratio = float(advice.sets.sum() / max(plain.sets.sum(), 1))
         return SimilarityCheck(self.mu, shaping.several, shaping.changed, shaping.shift, size_ratio)
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ml_core.advice.base import DEFAULT_ALPHA, Advice, AdviceOptions, Conditions, matched_condition
 from ml_core.advice.conformal import RapsSets
-from ml_core.advice.evidence import Evidence
+from ml_core.advice.model_outputs import ModelOutputs
 from ml_core.errors import InputError
 from ml_core.sets import top1_random
 
@@ -36,11 +36,11 @@ class Top1Random(AdviceOptions):
                 "such as raps."
             )
 
-    def advise(self, evidence: Evidence, conditions: Conditions) -> Advice:
+    def advise(self, outputs: ModelOutputs, conditions: Conditions) -> Advice:
         model = conditions[self.match] if self.match else RapsSets(alpha=self.alpha)
-        copied = model.advise(evidence, conditions)
-        study, sizes = evidence.study, copied.sets.sum(axis=1)
-        sets = top1_random(study.probabilities, sizes, evidence.rng("random labels"), top=study.top1)
+        copied = model.advice_on(outputs, conditions)
+        study, sizes = outputs.study, copied.sets.sum(axis=1)
+        sets = top1_random(study.probabilities, sizes, outputs.rng("random labels"), top=study.top1)
         guarantee = (
             f"The model's answer is shown among random labels, as many as {model.advice} shows, with no guarantee."
         )

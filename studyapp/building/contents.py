@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ml_core.advice import Cases, Evidence, advise, diagnose
+from ml_core.advice import Cases, ModelOutputs, advise, diagnose
 from ml_core.data.experts import read_answers
 from ml_core.data.output_checks import at_chance
 from ml_core.data.sources import Sources
@@ -79,7 +79,7 @@ def _input_notes(design: Design, sources: Sources) -> list[str]:
     return sources.notes
 
 
-def _concerns(design: Design, outputs: Mapping[str, Evidence], sources: Sources) -> list[str]:
+def _concerns(design: Design, outputs: Mapping[str, ModelOutputs], sources: Sources) -> list[str]:
     """Signs that the files are not what they were taken to say. A launch has to confirm them."""
     concerns = []
     for name, each in outputs.items():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ml_core.advice import Cases, Evidence
+from ml_core.advice import Cases, ModelOutputs
 from ml_core.data.sources import Sources
 from ml_core.data.splits import Splits, unit_numbers
 from ml_core.errors import InputError
@@ -19,7 +19,7 @@ from studyapp.models import TrainedModel
 
 def outputs_read(
     run: Run, design: Design, sources: Sources, splits: Splits
-) -> tuple[dict[str, Evidence], dict[str, TrainedModel]]:
+) -> tuple[dict[str, ModelOutputs], dict[str, TrainedModel]]:
     """By name, every model's outputs with the classes in the order of [model]'s, and the models that were trained."""
     run.progress("Reading the data", 0)
     outputs, classes = {}, {}
@@ -36,7 +36,9 @@ def outputs_read(
     return {name: outputs[name].in_order(classes[DEFAULT_MODEL]) for name in design.all_models}, trained
 
 
-def _outputs_of(name: str, trained: TrainedModel | None, design: Design, sources: Sources, splits: Splits) -> Evidence:
+def _outputs_of(
+    name: str, trained: TrainedModel | None, design: Design, sources: Sources, splits: Splits
+) -> ModelOutputs:
     classes, cases, answers = held_out_cases(
         design.all_models[name],
         sources,
@@ -49,7 +51,7 @@ def _outputs_of(name: str, trained: TrainedModel | None, design: Design, sources
     )
     if design.data.unit:
         calibration = _one_of_each_unit(calibration, design, sources)
-    return Evidence(classes, tuning, calibration, study, design.seed, sources.file, answers, design.data.unit)
+    return ModelOutputs(classes, tuning, calibration, study, design.seed, sources.file, answers, design.data.unit)
 
 
 def _check_same_classes(classes: Mapping[str, list[str]]) -> None:

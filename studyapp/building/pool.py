@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ml_core.advice import Advice, Evidence, difficulty
+from ml_core.advice import Advice, ModelOutputs, difficulty
 from ml_core.data.sources import Sources
 from ml_core.sets.inputs import Flags
 from studyapp.design.conditions import DEFAULT_MODEL
@@ -23,7 +23,7 @@ def kept_columns(sources: Sources) -> list[str]:
 
 
 def pool_items(
-    design: Design, outputs: Mapping[str, Evidence], advice: Mapping[str, Advice], columns: list[str]
+    design: Design, outputs: Mapping[str, ModelOutputs], advice: Mapping[str, Advice], columns: list[str]
 ) -> list[Item]:
     """Unsaved rows, one for each study case and in that order, still without their parts."""
     study, classes = outputs[DEFAULT_MODEL].study, outputs[DEFAULT_MODEL].classes
@@ -50,7 +50,7 @@ def pool_items(
     ]
 
 
-def _advised_labels(advice: Advice, outputs: Evidence) -> list[list[str] | None]:
+def _advised_labels(advice: Advice, outputs: ModelOutputs) -> list[list[str] | None]:
     """For each item, likeliest first; None where it is deferred."""
     rows, labels = np.nonzero(advice.sets)
     likeliest = np.lexsort((-outputs.study.probabilities[rows, labels], rows))
@@ -72,7 +72,7 @@ def _with_confidence(design: Design, advice: Mapping[str, Advice]) -> dict[str, 
     return shown
 
 
-def _probabilities(sets: Flags, outputs: Evidence) -> list[dict[str, float]]:
+def _probabilities(sets: Flags, outputs: ModelOutputs) -> list[dict[str, float]]:
     names = np.array(outputs.classes, object)
     return [
         dict(zip(names[labels], row[labels].tolist(), strict=True))

@@ -11,7 +11,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
-from ml_core.advice import Evidence
+from ml_core.advice import ModelOutputs
 from ml_core.data.sources import Sources
 from ml_core.data.splits import Splits
 from ml_core.data.stimuli import stimulus
@@ -41,16 +41,16 @@ def stimuli_store(
 
 
 def examples_store(
-    version: Version, design: Design, evidence: Evidence, splits: Splits, sources: Sources
+    version: Version, design: Design, outputs: ModelOutputs, splits: Splits, sources: Sources
 ) -> dict[str, str]:
     """An example picture for each label, never one that can be a trial."""
     rows: dict[str, int] = {}
     if any(block.trials.examples for block in design.all_blocks):
-        spare = pd.Index(sources.items.id).get_indexer([*evidence.tuning.ids, *evidence.calibration.ids])
+        spare = pd.Index(sources.items.id).get_indexer([*outputs.tuning.ids, *outputs.calibration.ids])
         sureness = np.concatenate(
             [
                 cases.probabilities[np.arange(len(cases.labels)), cases.labels]
-                for cases in (evidence.tuning, evidence.calibration)
+                for cases in (outputs.tuning, outputs.calibration)
             ]
         )
         surest_last = np.concatenate([splits.train, spare[np.argsort(sureness, kind="stable")]])

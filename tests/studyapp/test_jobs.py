@@ -1,12 +1,16 @@
 import signal
 from datetime import timedelta
 
+import pytest
 from django.conf import settings
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
+from ml_core.errors import InputError
 from ml_core.progress import silent
 from studyapp.accounts import researcher
 from studyapp.building.submission import build_from_file
+from studyapp.jobs.arguments import KINDS, ExportArguments, PowerArguments
 from studyapp.jobs.queueing import job_cancel, job_submit, jobs_sweep
 from studyapp.jobs.running import job_run
 from studyapp.models import Job, Study, Version
@@ -53,7 +57,7 @@ def test_a_cancelled_build_leaves_no_study(database, data):
 
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(build):
-    job = job_submit("export", owner=researcher(), version=build())
+    job = job_submit(ExportArguments(), owner=researcher(), version=build())
     states = []
     for _ in range(3):
         Job.objects.filter(pk=job.pk).update(state="running")
@@ -80,14 +84,22 @@ def test_training_has_its_own_queue_and_resumes_after_its_worker_is_killed(datab
         programs.wait_for(lambda: list(settings.HOME.glob("work/*/checkpoint*")) and fresh(job).curves)
         before = job.curves
         worker.signal(signal.SIGKILL)
-    assert (job.queue, fresh(job).state) == ("gpu", "running")
+    training = job.children.get()
+    assert (training.queue, training.state, fresh(job).state) == ("gpu", "running", "running")
 
+    fall_silent(training)
     fall_silent(job)
     with programs.started("worker", "--queue", "gpu") as worker:
         programs.wait_for(lambda: not fresh(job).active, 240)
-    assert (job.state, job.attempt) == ("done", 2), worker.printed
+    assert (job.state, job.crashes, fresh(training).attempt) == ("done", 0, 2), worker.printed
     assert [epoch["epoch"] for epoch in job.curves] == list(range(1, 201))
     assert job.curves[0] == before[0]  # with its time, which a second run from the start would not repeat
+
+
+def test_every_kind_of_job_has_its_function_and_refuses_bad_arguments():
+    assert all(callable(import_string(arguments.function)) for arguments in KINDS.values())
+    with pytest.raises(InputError, match="studies: "):
+        PowerArguments(studies=0)
 
 
 def test_a_job_waits_out_a_broker_that_is_down(build, tmp_path):
@@ -108,7 +120,7 @@ def test_a_job_waits_out_a_broker_that_is_down(build, tmp_path):
 def test_an_export_under_way_starts_again_without_someone_who_withdraws(launch):
     version, person = launch(), Person()
     person.complete()
-    job = job_submit("export", owner=researcher(), version=version, arguments={"simulated": False})
+    job = job_submit(ExportArguments(), owner=researcher(), version=version)
     job_run(job.pk, watcher=lambda *_: person.post("withdraw", {}))
     assert (fresh(job).state, list(settings.MEDIA_ROOT.glob("jobs/**/*.csv"))) == ("queued", [])
     job_run(job.pk)

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from ml_core.advice.base import DEFAULT_ALPHA, Alpha
-from ml_core.advice.evidence import Cases
+from ml_core.advice.model_outputs import Cases
 from ml_core.experiments.base import Experiment, Workbench
 from ml_core.experiments.files import new_figure, write_figure, write_table
 from ml_core.experiments.sets.held_out import HeldOut, hold_out

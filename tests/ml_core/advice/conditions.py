@@ -7,8 +7,8 @@ def condition(advice, **keys):
     return ADVICE[advice].parse({"advice": advice, **REQUIRED.get(advice, {}), **keys}, "study.toml")
 
 
-def advice_of(evidence, advice, **keys):
-    return advise({"only": condition(advice, **keys)}, evidence)["only"]
+def advice_of(model_outputs, advice, **keys):
+    return advise({"only": condition(advice, **keys)}, model_outputs)["only"]
 
 
 def hits(advice, cases):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ml_core.advice import Cases, Evidence
+from ml_core.advice import Cases, ModelOutputs
 from tests.ml_core.sets.reference import model
 
 CLASSES = ["ant", "bee", "cat", "dog", "eel", "fox"]
@@ -16,7 +16,7 @@ def cases(name, count, seed, spread):
 
 
 @pytest.fixture
-def make_evidence(tmp_path):
+def make_outputs(tmp_path):
     """A calibrated model of six classes. Files are looked for in `tmp_path`, which has a hierarchy and some sets."""
     groups = ["insect", "insect", "mammal", "mammal", "fish", "mammal"]
     pd.DataFrame({"label": CLASSES, "group": groups}).to_csv(tmp_path / "hierarchy.csv", index=False)
@@ -25,11 +25,11 @@ def make_evidence(tmp_path):
         sizes = {"t": tuning, "c": calibration, "s": study}
         splits = [cases(name, count, seed, spread) for seed, (name, count) in enumerate(sizes.items())]
         pd.DataFrame({"id": splits[2].ids, "set": "ant|dog"}).to_csv(tmp_path / "sets.csv", index=False)
-        return Evidence(CLASSES, *splits, seed=1, path=tmp_path.joinpath)
+        return ModelOutputs(CLASSES, *splits, seed=1, path=tmp_path.joinpath)
 
     return make
 
 
 @pytest.fixture
-def evidence(make_evidence):
-    return make_evidence()
+def model_outputs(make_outputs):
+    return make_outputs()

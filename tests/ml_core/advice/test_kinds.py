@@ -15,8 +15,8 @@ GUARANTEED = [*CONFORMAL, "rcps", "rcps-ld"]
 
 
 @pytest.mark.parametrize("kind", ADVICE)
-def test_every_kind_behaves_as_its_traits_say(kind, evidence):
-    options, advice = condition(kind), advice_of(evidence, kind)
+def test_every_kind_behaves_as_its_traits_say(kind, model_outputs):
+    options, advice = condition(kind), advice_of(model_outputs, kind)
     sizes = advice.sets.sum(axis=1)
     assert type(options).model_validate(options.model_dump(mode="json")) == options
     assert all(field.description for name, field in type(options).model_fields.items() if name != "advice")
@@ -25,99 +25,108 @@ def test_every_kind_behaves_as_its_traits_say(kind, evidence):
     assert (sizes == 1).all() == options.single_label
 
 
-def test_advice_does_not_depend_on_names_order_or_neighbours(evidence):
-    together = advise({f"arm {number}": condition(kind) for number, kind in enumerate(reversed(ADVICE))}, evidence)
+def test_advice_does_not_depend_on_names_order_or_neighbours(model_outputs):
+    together = advise({f"arm {number}": condition(kind) for number, kind in enumerate(reversed(ADVICE))}, model_outputs)
     for kind, advice in zip(reversed(ADVICE), together.values(), strict=True):
-        assert np.array_equal(advice.sets, advice_of(evidence, kind).sets), kind
-    assert not np.array_equal(advice_of(evidence, "aps").sets, advice_of(replace(evidence, seed=2), "aps").sets)
+        assert np.array_equal(advice.sets, advice_of(model_outputs, kind).sets), kind
+    assert not np.array_equal(
+        advice_of(model_outputs, "aps").sets, advice_of(replace(model_outputs, seed=2), "aps").sets
+    )
 
 
 @pytest.mark.parametrize("kind", [*GUARANTEED, "dual-risk"])
-def test_measured_coverage_is_what_was_promised(kind, make_evidence):
-    evidence = make_evidence(calibration=20_000, study=20_000)
-    advice = advice_of(evidence, kind, alpha=0.15, allow_empty=True)
+def test_measured_coverage_is_what_was_promised(kind, make_outputs):
+    model_outputs = make_outputs(calibration=20_000, study=20_000)
+    advice = advice_of(model_outputs, kind, alpha=0.15, allow_empty=True)
     assert advice.promised == 0.85
     assert "85%" in advice.guarantee
-    assert 0.84 < hits(advice, evidence.study).mean() < 0.87
+    assert 0.84 < hits(advice, model_outputs.study).mean() < 0.87
 
 
 @pytest.mark.parametrize("kind", [kind for kind in ADVICE if kind != "none"])
-def test_the_study_items_labels_never_reach_the_advice(kind, evidence):
-    relabelled = replace(evidence, study=replace(evidence.study, labels=evidence.study.labels[::-1]))
-    assert np.array_equal(advice_of(evidence, kind).sets, advice_of(relabelled, kind).sets)
+def test_the_study_items_labels_never_reach_the_advice(kind, model_outputs):
+    relabelled = replace(model_outputs, study=replace(model_outputs.study, labels=model_outputs.study.labels[::-1]))
+    assert np.array_equal(advice_of(model_outputs, kind).sets, advice_of(relabelled, kind).sets)
 
 
-def test_raps_and_deferring_raps_share_each_items_draw(evidence):
+def test_raps_and_deferring_raps_share_each_items_draw(model_outputs):
     for kind in ("raps", "d-raps"):
-        advice = advice_of(evidence, kind, lam=0.02, k_reg=1, allow_empty=True)
-        scores = RAPS(0.1, 0.02, 1).scores(evidence.study.probabilities, evidence.draws("study"))
+        advice = advice_of(model_outputs, kind, lam=0.02, k_reg=1, allow_empty=True)
+        scores = RAPS(0.1, 0.02, 1).scores(model_outputs.study.probabilities, model_outputs.draws("study"))
         assert np.array_equal(advice.sets, (scores <= advice.settings["threshold"]) & ~advice.deferred[:, None])
-    assert np.array_equal(advice_of(evidence, "d-raps", deferral_rate=0).sets, advice_of(evidence, "raps").sets)
+    assert np.array_equal(
+        advice_of(model_outputs, "d-raps", deferral_rate=0).sets, advice_of(model_outputs, "raps").sets
+    )
 
 
-def test_raps_is_tuned_on_the_tuning_items_alone(evidence):
-    worst = replace(evidence.tuning, labels=evidence.tuning.probabilities.argmin(axis=1))
-    assert advice_of(evidence, "raps").settings["k_reg"] == 3
-    assert advice_of(replace(evidence, tuning=worst), "raps").settings["k_reg"] == 6
+def test_raps_is_tuned_on_the_tuning_items_alone(model_outputs):
+    worst = replace(model_outputs.tuning, labels=model_outputs.tuning.probabilities.argmin(axis=1))
+    assert advice_of(model_outputs, "raps").settings["k_reg"] == 3
+    assert advice_of(replace(model_outputs, tuning=worst), "raps").settings["k_reg"] == 6
 
 
-def test_the_models_own_score_decides_deferral_where_there_is_one(evidence):
-    evidence = replace(evidence, tuning=replace(evidence.tuning, expert_correct=None))
-    splits = {name: getattr(evidence, name) for name in ("tuning", "calibration", "study")}
-    scored = replace(evidence, **{n: replace(c, defer_score=c.probabilities[:, 0]) for n, c in splits.items()})
-    for given, score in ((scored, scored.study.defer_score), (evidence, -evidence.study.probabilities.max(axis=1))):
+def test_the_models_own_score_decides_deferral_where_there_is_one(model_outputs):
+    model_outputs = replace(model_outputs, tuning=replace(model_outputs.tuning, expert_correct=None))
+    splits = {name: getattr(model_outputs, name) for name in ("tuning", "calibration", "study")}
+    scored = replace(model_outputs, **{n: replace(c, defer_score=c.probabilities[:, 0]) for n, c in splits.items()})
+    for given, score in (
+        (scored, scored.study.defer_score),
+        (model_outputs, -model_outputs.study.probabilities.max(axis=1)),
+    ):
         advice = advice_of(given, "d-lac", deferral_rate=0.3)
         assert score[advice.deferred].min() > score[~advice.deferred].max()
         assert advice.deferred.mean() == pytest.approx(0.3, abs=0.04)
-        assert bool(advice.notes) == (given is evidence)
+        assert bool(advice.notes) == (given is model_outputs)
 
 
-def test_top1_is_the_models_own_answer(evidence):
-    own = replace(evidence, study=replace(evidence.study, predicted=evidence.study.probabilities.argmin(axis=1)))
+def test_top1_is_the_models_own_answer(model_outputs):
+    own = replace(
+        model_outputs, study=replace(model_outputs.study, predicted=model_outputs.study.probabilities.argmin(axis=1))
+    )
     for kind in ("top1", "top1-random"):
         assert advice_of(own, kind).sets[range(3000), own.study.predicted].all()
 
 
 @pytest.mark.parametrize(("raps", "keys"), [({}, {}), ({"alpha": 0.05, "lam": 0.3}, {"match": "raps"})])
-def test_random_sets_have_the_sizes_of_raps_and_lower_coverage(raps, keys, evidence):
-    advice = advise({"random": condition("top1-random", **keys), "raps": condition("raps", **raps)}, evidence)
+def test_random_sets_have_the_sizes_of_raps_and_lower_coverage(raps, keys, model_outputs):
+    advice = advise({"random": condition("top1-random", **keys), "raps": condition("raps", **raps)}, model_outputs)
     assert np.array_equal(advice["random"].sets.sum(axis=1), advice["raps"].sets.sum(axis=1))
-    assert hits(advice["random"], evidence.study).mean() < hits(advice["raps"], evidence.study).mean() - 0.05
+    assert hits(advice["random"], model_outputs.study).mean() < hits(advice["raps"], model_outputs.study).mean() - 0.05
 
 
 @pytest.mark.parametrize("kind", CONFORMAL)
-def test_matched_sets_as_shown_cover_as_often_as_top_k(kind, make_evidence):
-    evidence = make_evidence(calibration=20_000, study=20_000)
-    advice = advise({"top": condition("top-k", k=2), "sets": condition(kind, match="top")}, evidence)
-    top = hits(advice["top"], evidence.study)[~advice["sets"].deferred]
-    assert hits(advice["sets"], evidence.study).mean() == pytest.approx(top.mean(), abs=0.008)
+def test_matched_sets_as_shown_cover_as_often_as_top_k(kind, make_outputs):
+    model_outputs = make_outputs(calibration=20_000, study=20_000)
+    advice = advise({"top": condition("top-k", k=2), "sets": condition(kind, match="top")}, model_outputs)
+    top = hits(advice["top"], model_outputs.study)[~advice["sets"].deferred]
+    assert hits(advice["sets"], model_outputs.study).mean() == pytest.approx(top.mean(), abs=0.008)
 
 
-def test_calibrating_by_a_column_covers_a_group_that_the_model_is_worse_at(make_evidence):
+def test_calibrating_by_a_column_covers_a_group_that_the_model_is_worse_at(make_outputs):
     def noisier_in_the_south(cases):
         noisy = (cases.columns.site.to_numpy() == "south") & (np.arange(len(cases)) % 4 == 0)
         return replace(cases, labels=np.where(noisy, cases.labels[::-1], cases.labels))
 
-    plain = make_evidence(calibration=9000, study=9000)
-    evidence = replace(
+    plain = make_outputs(calibration=9000, study=9000)
+    model_outputs = replace(
         plain, calibration=noisier_in_the_south(plain.calibration), study=noisier_in_the_south(plain.study)
     )
-    south = evidence.study.columns.site.to_numpy() == "south"
-    assert hits(advice_of(evidence, "lac"), evidence.study)[south].mean() < 0.85
-    by_site = hits(advice_of(evidence, "lac", calibrate_by="site"), evidence.study)
+    south = model_outputs.study.columns.site.to_numpy() == "south"
+    assert hits(advice_of(model_outputs, "lac"), model_outputs.study)[south].mean() < 0.85
+    by_site = hits(advice_of(model_outputs, "lac", calibrate_by="site"), model_outputs.study)
     assert [by_site[south].mean(), by_site[~south].mean()] == pytest.approx([0.9, 0.9], abs=0.02)
 
 
-def test_costs_bound_the_mean_cost_of_misses(evidence, tmp_path):
+def test_costs_bound_the_mean_cost_of_misses(model_outputs, tmp_path):
     (tmp_path / "costs.csv").write_text("label,cost\nfox,1\nant,0.1\nbee,0.1\ncat,0.1\ndog,0.1\neel,0.1\n")
-    advice = advice_of(evidence, "rcps", alpha=0.02, costs="costs.csv")
-    cost = np.mean(np.where(evidence.study.labels == 5, 1, 0.1) * ~hits(advice, evidence.study))
+    advice = advice_of(model_outputs, "rcps", alpha=0.02, costs="costs.csv")
+    cost = np.mean(np.where(model_outputs.study.labels == 5, 1, 0.1) * ~hits(advice, model_outputs.study))
     assert 0.01 < cost == advice.settings["measured_cost"] < 0.022
     assert advice.promised is None
     assert list(condition("rcps-ld", costs="costs.csv").files()) == ["costs.csv", "hierarchy.csv"]
     (tmp_path / "costs.csv").write_text("label,cost\nfox,10\nant,1\nbee,1\ncat,1\ndog,1\neel,1\n")
     with pytest.raises(InputError, match="row 2: the cost 10"):
-        advice_of(evidence, "rcps", costs="costs.csv")
+        advice_of(model_outputs, "rcps", costs="costs.csv")
 
 
 @pytest.mark.parametrize(
@@ -137,14 +146,16 @@ def test_costs_bound_the_mean_cost_of_misses(evidence, tmp_path):
         ("dual-risk", {"expert_alpha": 0.01}, {}, r"the expert got \d+ of \d+ wrong"),
     ],
 )
-def test_a_guarantee_that_cannot_be_given_stops_with_the_numbers(kind, keys, sizes, message, make_evidence):
+def test_a_guarantee_that_cannot_be_given_stops_with_the_numbers(kind, keys, sizes, message, make_outputs):
     with pytest.raises(InputError, match=f'(?s)Condition "only": .*{message}'):
-        advice_of(make_evidence(**sizes), kind, **keys)
+        advice_of(make_outputs(**sizes), kind, **keys)
 
 
-def test_dual_risk_needs_an_expert(evidence):
+def test_dual_risk_needs_an_expert(model_outputs):
     with pytest.raises(InputError, match="Add expert"):
-        advice_of(replace(evidence, calibration=replace(evidence.calibration, expert_correct=None)), "dual-risk")
+        advice_of(
+            replace(model_outputs, calibration=replace(model_outputs.calibration, expert_correct=None)), "dual-risk"
+        )
 
 
 @pytest.mark.parametrize(
@@ -175,10 +186,10 @@ def test_options_that_cannot_work_are_refused_without_data(kind, keys, message):
         "id;Fox;ant;bee;cat;dog;eel\ns1;0;0;1e0;0;0;0\ns0;TRUE;1.0;False;;0;0\n",
     ],
 )
-def test_imported_sets_are_matched_by_id(content, make_evidence, tmp_path):
-    evidence = make_evidence(study=2)
+def test_imported_sets_are_matched_by_id(content, make_outputs, tmp_path):
+    model_outputs = make_outputs(study=2)
     (tmp_path / "sets.csv").write_text(content)
-    assert np.argwhere(advice_of(evidence, "imported").sets).tolist() == [[0, 0], [0, 5], [1, 1]]
+    assert np.argwhere(advice_of(model_outputs, "imported").sets).tolist() == [[0, 0], [0, 5], [1, 1]]
 
 
 @pytest.mark.parametrize(
@@ -191,11 +202,11 @@ def test_imported_sets_are_matched_by_id(content, make_evidence, tmp_path):
         ("id,ant,bee,cat,dog,eel,fox\ns0,1,0,0,0,0,0\ns1,0.4,0.6,0,0,0,0\n", 'row 3, column "ant": "0.4" should be'),
     ],
 )
-def test_faults_in_imported_sets_are_located(content, message, make_evidence, tmp_path):
-    evidence = make_evidence(study=2)
+def test_faults_in_imported_sets_are_located(content, message, make_outputs, tmp_path):
+    model_outputs = make_outputs(study=2)
     (tmp_path / "sets.csv").write_text(content)
     with pytest.raises(InputError, match=message):
-        advice_of(evidence, "imported")
+        advice_of(model_outputs, "imported")
 
 
 def test_importing_advice_loads_nothing_heavy():

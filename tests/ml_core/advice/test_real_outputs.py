@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ml_core.advice import Cases, Evidence, advise, diagnose
+from ml_core.advice import Cases, ModelOutputs, advise, diagnose
 from ml_core.advice.deferring import team_accuracy
 from tests.ml_core.advice.conditions import advice_of, condition
 
@@ -18,14 +18,14 @@ def dealt(classes, probabilities, labels, expert_correct, seed, path=None):
         Cases(rows.astype(str), probabilities[rows], labels[rows], expert_correct=expert_correct[rows])
         for rows in np.split(order, [len(order) // 5, 3 * len(order) // 5])
     ]
-    return Evidence(classes, *splits, seed, path)
+    return ModelOutputs(classes, *splits, seed, path)
 
 
-def gain_over_least_confident(evidence):
-    blind = replace(evidence, tuning=replace(evidence.tuning, expert_correct=None))
-    learned, plain = (advice_of(each, "top1", deferral_rate=0.2).deferred for each in (evidence, blind))
+def gain_over_least_confident(model_outputs):
+    blind = replace(model_outputs, tuning=replace(model_outputs.tuning, expert_correct=None))
+    learned, plain = (advice_of(each, "top1", deferral_rate=0.2).deferred for each in (model_outputs, blind))
     assert learned.mean() == pytest.approx(0.2, abs=0.12 if len(learned) < 1000 else 0.03)
-    return team_accuracy(evidence.study, learned) - team_accuracy(evidence.study, plain)
+    return team_accuracy(model_outputs.study, learned) - team_accuracy(model_outputs.study, plain)
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 """What advice is made from: a model's outputs on three splits of the items."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from ml_core.seeds import stream
 from ml_core.sets.inputs import Flags, Floats, Integers
 
 Split = Literal["tuning", "calibration", "study"]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Cases:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ModelOutputs:
     """Three disjoint splits. Advice is tuned on the first, calibrated on the second and given on the third."""
 
     classes: Sequence[str]
@@ -92,6 +93,13 @@ class Evidence:
     training: ExpertAnswers = NO_ANSWERS  # all that advice may learn from the training items
     unit: str | None = None  # the column that names units; `calibration` then has one item of each
     after_deferral: bool = False
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def remembered(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """For work on these outputs that many conditions share. It is done once."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
 
     @property
     def calibration_name(self) -> str:
@@ -112,7 +120,7 @@ class Evidence:
         cases: Cases = getattr(self, split)
         return self.rng("u", split).random(len(cases)) if cases.u is None else cases.u
 
-    def in_order(self, classes: Sequence[str]) -> "Evidence":
+    def in_order(self, classes: Sequence[str]) -> "ModelOutputs":
         """With the same classes in another order."""
         if list(classes) == list(self.classes):
             return self
@@ -129,7 +137,7 @@ class Evidence:
         training = replace(self.training, labels=moved_to[self.training.labels])
         return replace(self, classes=classes, training=training, **splits)
 
-    def without(self, tuning: Flags, calibration: Flags) -> "Evidence":
+    def without(self, tuning: Flags, calibration: Flags) -> "ModelOutputs":
         """What is left to tune and calibrate on when these items are deferred."""
         drawn = replace(self.calibration, u=self.draws("calibration"))
         return replace(

@@ -11,6 +11,7 @@ from studyapp.building.datasets import dataset_open
 from studyapp.building.submission import build_on
 from studyapp.building.unaided import ANSWERS_FILE
 from studyapp.building.uploads import upload_submit
+from studyapp.design.definition import Design
 from studyapp.jobs.running import job_run
 from studyapp.models import Answer, Dataset, Job, Study
 from tests.studies import ANIMALS, Person, work
@@ -38,12 +39,12 @@ def take_part():
         ]
         person.post("answers", {"answers": answers})
         person.finish()
-    return [person for person in people if person.row.condition.name == "none"]
+    return [person for person in people if person.row.group.name == "none"]
 
 
 def follow_up(client, version):
     """Its data set, with the build that would train on it still waiting."""
-    client.post(f"{ADMIN}/study/{version.study_id}/successor/", NEXT_STUDY)
+    client.post(f"{ADMIN}/study/{version.study_id}/follow_up/", NEXT_STUDY)
     job_run(Job.objects.get(kind="follow-up").pk)
     return Job.objects.get(state="queued").dataset
 
@@ -68,7 +69,7 @@ def stored_answers():
 
 
 def test_unaided_answers_become_the_next_studys_expert_and_never_its_items(client, version, setwise):
-    url = f"{ADMIN}/study/{version.study_id}/successor/"
+    url = f"{ADMIN}/study/{version.study_id}/follow_up/"
     setwise("simulate", "zoo", "--participants", 20)
     assert "Too few to learn from" in client.post(url, NEXT_STUDY | {"name": "early"}).text
 
@@ -80,24 +81,22 @@ def test_unaided_answers_become_the_next_studys_expert_and_never_its_items(clien
     )
 
     client.post(url, NEXT_STUDY)
-    successor = work().version
-    unaided = Answer.objects.filter(
-        trial__participant__kind="person", trial__participant__condition__name="none", trial__role="main"
-    )
+    next_version = work().version
+    unaided = Answer.objects.filter(trial__participant__kind="person", trial__condition="none", trial__role="main")
     used = set(unaided.values_list("trial__item__name", flat=True))
-    assert (successor.design["model"]["loss"], successor.conditions.last().advice) == ("dce", "d-raps")
-    assert not used & set(successor.items.values_list("name", flat=True))
-    items = pd.read_json(settings.MEDIA_ROOT / successor.dataset.folder / "items.json")
+    assert (next_version.design["model"]["loss"], next_version.conditions.last().advice) == ("dce", "d-raps")
+    assert not used & set(next_version.items.values_list("name", flat=True))
+    items = pd.read_json(settings.MEDIA_ROOT / next_version.dataset.folder / "items.json")
     assert set(items.split[items.id.isin(used)]) == {"train"}
-    assert np.sum(items.split == "train") == successor.build["splits"]["train"]
+    assert np.sum(items.split == "train") == next_version.build["splits"]["train"]
 
     setwise("close", "zoo")
     client.post(f"{ADMIN}/study/{version.study_id}/erase/", {"confirmation": "zoo"})
-    assert (answers_in(successor.dataset), holding("expert_correct.npy")) == (0, [])
-    assert "erased with their study" in client.get(f"{ADMIN}/dataset/{successor.dataset_id}/change/").text
+    assert (answers_in(next_version.dataset), holding("expert_correct.npy")) == (0, [])
+    assert "erased with their study" in client.get(f"{ADMIN}/dataset/{next_version.dataset_id}/change/").text
     setwise("launch", "next", "--yes")
     assert Person("next").complete()["code"]
-    build_on(successor.dataset, successor.source, owner=successor.study.owner)
+    build_on(next_version.dataset, next_version.source, owner=next_version.study.owner)
     assert "their study was deleted" in work().error
 
 
@@ -130,3 +129,18 @@ def test_the_copies_that_the_first_release_made_are_emptied_but_a_researchers_ow
 
     import_module("studyapp.migrations.0005_erase_what_was_left").unlink_copied_answers(apps, None)
     assert (answers_in(dataset), answers_in(copy), answers_in(own), stored_answers()) == (90, 90, 1, 1)
+
+
+def test_a_baseline_block_supplies_the_answers_and_the_deferring_condition_joins_a_block(client, launch, owner):
+    listed = [f"item{row}" for row in range(30)]
+    blocks = f'[[blocks]]\nname = "alone"\ncondition = "none"\nitems = {listed}\n[[blocks]]\nwithin = ["top1", "raps"]'
+    version = launch(conditions=["none", "top1", "raps"], trials="count = 2\npractice = 1", more=blocks)
+    Study.objects.update(owner=owner)
+    for _ in range(4):
+        Person().complete()
+    assert answers_in(follow_up(client, version)) == 4 * 30
+    design = Design.from_toml(Job.objects.get(state="queued").arguments["source"], "The follow-up")
+    assert [(block.arms, block.trials.items, block.trials.count) for block in design.all_blocks] == [
+        ([["none"]], "random", 30),
+        ([["top1", "raps", "d-raps"]], "random", 2),
+    ]
