@@ -29,8 +29,8 @@ class SetwiseCommand(BaseCommand):
         self.stdout.write(text)
         self.stdout.flush()
 
-    def run_job(self, kind: JobArguments | str, version: Version, *, out: Path | None = None, **arguments: Any) -> Job:
-        job = job_submit(kind, owner=version.study.owner, queue=Job.Queue.HERE, version=version, arguments=arguments)
+    def run_job(self, arguments: JobArguments, version: Version, *, out: Path | None = None) -> Job:
+        job = job_submit(arguments, owner=version.study.owner, queue=Job.Queue.HERE, version=version)
         return run_here(job, out=out)
 
 
