@@ -1,5 +1,6 @@
 """What the database says should be in storage."""
 
+from itertools import chain
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -27,9 +28,8 @@ def expected_names(owner: Owner, local: Path) -> set[str]:
     """The files that belong in its folder, of which `local` is the copy on this machine."""
     match owner:
         case Version():
-            prefix = f"/{owner.stimuli_folder}/"
-            addresses = owner.items.filter(stimulus__startswith=prefix).values_list("stimulus", flat=True)
-            return {address.removeprefix(prefix) for address in addresses}
+            parts = chain.from_iterable(owner.items.values_list("parts", flat=True).iterator())
+            return {Path(part["value"]).name for part in parts if part["kind"] == "image"}
         case TrainedModel():
             return {Path(str(owner.weights)).name, Path(str(owner.outputs)).name}
         case Job():

@@ -197,6 +197,16 @@ def test_withdrawing_again_keeps_the_exports_made_since(version, person, owner):
     assert storage.names_in(settings.MEDIA_ROOT / job.folder) == job.files != []
 
 
+def test_text_that_was_typed_on_a_trial_is_erased_too(launch):
+    launch(trials='count = 4\nquestions = [{ name = "why", question = "Why?", kind = "text" }]')
+    leaving, staying = Person().answer_all(responses={"why": "my-reason"}), Person().answer_all()
+    search = ["grep", "-rqa", "my-reason", settings.HOME]
+    assert subprocess.run(search).returncode == 0 or not ON_SQLITE
+    leaving.post("withdraw", {})
+    assert subprocess.run(search).returncode == 1
+    assert staying.finish().status_code == 200
+
+
 def test_no_old_copy_of_a_row_stays_in_the_unused_part_of_a_page(setwise, version):
     """Rows that grow while others arrive are moved about, which now and then leaves their old bytes behind."""
     setwise("simulate", "zoo", "--participants", 1500)
@@ -205,7 +215,7 @@ def test_no_old_copy_of_a_row_stays_in_the_unused_part_of_a_page(setwise, versio
     with transaction.atomic():
         for person in people:
             comment = f"said-{person.pk}-" + "x" * chance.randrange(400)
-            Participant.objects.filter(pk=person.pk).update(survey={"comment": comment})
+            Participant.objects.filter(pk=person.pk).update(responses={"2": {"comment": comment}})
     purge_deleted()
     found = subprocess.run(["grep", "-rhaoE", "said-[0-9]+-", settings.HOME], capture_output=True, text=True).stdout
     twice = [mark for mark, count in Counter(found.split()).items() if count > 1]

@@ -69,5 +69,5 @@ def test_one_label_throughout_is_flagged_in_no_condition_if_one_cannot_give_it(l
 
 def test_following_a_model_that_always_says_one_label_is_not_careless(launch):
     launch(conditions=["top1"], trials=TRIALS)
-    Item.objects.update(model_labels={"default": "cat"}, advice=[["cat"]])
+    Item.objects.update(model_labels={"default": "cat"}, advice={"top1": ["cat"]})
     assert flags(Person(), label="cat") == []
