@@ -66,7 +66,7 @@ class Editor:
     def replace_model(self, name: str, keys: Mapping[str, str]) -> None:
         model = self._fieldset(name)
         if model and model.is_model:
-            self._table(model.path[:-1])[model.path[-1]] = keys
+            self._table(model.path[:-1])[model.path[-1]] = self._as_table(keys)
 
     def _add_model(self, name: str) -> str:
         """It starts as a copy of [model]."""
@@ -74,17 +74,22 @@ class Editor:
             TypeAdapter(Name).validate_python(name)
         except ValidationError:
             raise InputError("Name the new model, in up to 60 letters, digits, - and _.") from None
-        if name in self._table(("models",)):
+        models = self._table(("models",))
+        if name in models:
             raise InputError(f'There is already a model called "{name}". Choose another name.')
-        self._table(("models",))[name] = self.document.unwrap().get("model", {})
+        models[name] = self._as_table(self._values_of("model"))
         return dotted(("models", name))
 
     def _add_text(self, path: Place, key: str) -> str:
         """It starts as the study's own."""
         if key in CONDITION_TEXTS:
-            text = self.document.unwrap().get("wording", {}).get(key, Wording.model_fields[key].default)
+            text = self._values_of("wording").get(key, Wording.model_fields[key].default)
             self._table(path).setdefault(key, text)
         return dotted((*path, key))
+
+    def _values_of(self, key: str) -> dict[str, Any]:
+        values = self.document.unwrap().get(key)
+        return values if isinstance(values, dict) else {}
 
     def _fieldset(self, name: str) -> Fieldset | None:
         fieldsets = (part for part in self.form().parts() if isinstance(part, Fieldset))
@@ -96,7 +101,17 @@ class Editor:
             if isinstance(key, str) and key not in table:
                 table[key] = {}
             table = table[key]
+            if not isinstance(table, dict | list):
+                raise InputError(f"{dotted(path)} should be a table of keys. Mend that under Edit as a file.")
         return table
+
+    def _as_table(self, keys: Mapping[str, Any]) -> Any:
+        """Among dotted keys at the top of a file, a table with a header would swallow those that follow it."""
+        if not any(key and key.is_dotted() for key, _ in self.document.body):
+            return keys
+        inline = tomlkit.inline_table()
+        inline.update(keys)
+        return inline
 
 
 def _value(text: str, kind: str) -> Any:

@@ -165,6 +165,16 @@ def test_changing_blocks_models_and_wording_loses_nothing_else(client, study):
     assert "# the older network" in form.page.context["source"]
 
 
+def test_a_model_is_added_among_dotted_keys_without_swallowing_them():
+    editor = Editor('models.weak.logits = "weak.csv"\nmodel.logits = "own.csv"\nseed = 2\n')
+    editor.add("models", "copy")
+    assert tomllib.loads(editor.source) == {
+        "models": {"weak": {"logits": "weak.csv"}, "copy": {"logits": "own.csv"}},
+        "model": {"logits": "own.csv"},
+        "seed": 2,
+    }
+
+
 def test_a_refused_model_keeps_what_was_typed(client, study):
     form = DesignPage(client, study, EVERY_NEW_KEY)
     for name, complaint in [("", "Name the new model"), ("weak", "already a model")]:

@@ -7,7 +7,7 @@ from django.db.models import F
 from ml_core.errors import InputError
 from studyapp.design.lifecycle import study_stop
 from studyapp.models import Campaign, Participant, Payment, Posting, Submission
-from studyapp.participation.allocation import places_taken
+from studyapp.participation.allocation import open_groups
 from studyapp.participation.deletion import study_delete
 from studyapp.participation.served import served
 from studyapp.recruitment.reading import campaign_read
@@ -74,7 +74,7 @@ def test_a_place_that_is_given_back_is_free_at_once_and_its_holder_stays_on_reco
     gone, *_ = [Person(arrival=arrival) for arrival in arrivals]
     study.fake.submit(arrivals[0], status)
     study.periodic_check()
-    assert places_taken(served(study.version.pk))[gone.row.group_id] == 1
+    assert [group.id for group in open_groups(served(study.version.pk))] == [gone.row.group_id]
     assert Person(arrival=study.fake.accept("A9")).row.group == gone.row.group
     assert (gone.row.status, study.books.offered) == ("started", 4)
 
