@@ -17,7 +17,7 @@ def check_conditions(conditions: Conditions, models: Mapping[str, object] | None
         of_model.setdefault(model_of[name], {})[name] = options
     for name, options in conditions.items():
         with _naming(name):
-            match = getattr(options, "match", None)
+            match = getattr(options, "match", "")
             if match in conditions and model_of[match] != model_of[name]:
                 raise InputError(f'match: "{match}" has another model. Name a condition that has the same model.')
             options.check(of_model[model_of[name]])

@@ -59,7 +59,8 @@ def _chances(candidates: Candidates, count: int, pool_size: int, seed: int) -> N
     cells = candidates.cells
     shares = np.ones(len(cells))
     combinations = np.prod([len(np.unique(column)) for column in candidates.values.T])
-    if len(cells) < combinations:  # equal shares of each column are then unequal shares of the cells
+    has_small_cell = min(map(len, cells)) * len(cells) < count
+    if len(cells) < combinations or has_small_cell:  # equal shares of each column are then unequal shares of the cells
         rng = stream(seed, "shares of cells")
         drawn = [candidates.draw(count, Seen(), rng) for _ in range(ITEMS_TO_ESTIMATE_SHARES // count)]
         times = np.bincount(np.ravel(drawn), minlength=pool_size)

@@ -58,7 +58,7 @@ def _check_texts(design: Design, sources: Sources) -> None:
 
 
 def _check_inherited_list(design: Design) -> None:
-    heirs = [f'"{table.name}"' for table in design.blocks if table.items is None]
+    heirs = [f'"{table.name}"' for table in design.blocks if dict(table)["items"] is None]
     if isinstance(design.trials.items, list) and len(heirs) > 1:
         raise InputError(
             f"trials.items: the blocks {' and '.join(heirs)} would each show these {len(design.trials.items):,} items. "

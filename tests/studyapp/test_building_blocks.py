@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from ml_core.errors import InputError
+from ml_core.item_lists import Seen
 from studyapp.design.stored import protocol_of
 from studyapp.management.summary import build_summary
+from studyapp.participation.served import served
 from tests.studies import ANIMALS, CONDITIONS, Person
 
 WEAK = '[models.weak]\nprobabilities = "weak.csv"'
@@ -60,6 +62,18 @@ def test_a_blocks_coverage_is_that_of_its_items_as_they_are_drawn(build):
     assert south.build["blocks"]["first"]["coverage"] == {"none": None}
     even = build(**blocks("count = 1", 'count = 2\nbalance = ["site"]'))
     assert even.build["blocks"]["second"]["coverage"]["top1"] == pytest.approx(hits(even).mean())
+
+
+def test_coverage_follows_the_draws_where_some_combinations_have_no_items(build, data):
+    """Only ants and bees are from the south, so the two columns cannot both have equal shares."""
+    items = pd.read_csv(data / "items.csv")
+    items.assign(site=np.where(items.label.isin(["ant", "bee"]), "south", "north")).to_csv(data / "items.csv")
+    version = build(conditions=TWO_MODELS, more=WEAK, trials='count = 12\npractice = 0\nbalance = ["site", "label"]')
+    hits = np.array([item.label in item.advice["weak"] for item in version.items.order_by("rank")])
+    candidates, rng = served(version.pk).candidates["main"], np.random.default_rng(5)
+    drawn = [candidates.draw(12, Seen(), rng) for _ in range(500)]
+    assert version.build["blocks"]["main"]["coverage"]["weak"] == pytest.approx(hits[drawn].mean(), abs=0.015)
+    assert abs(hits[drawn].mean() - hits.mean()) > 0.03
 
 
 def test_an_id_may_be_listed_in_two_blocks(build):

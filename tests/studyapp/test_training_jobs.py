@@ -88,6 +88,12 @@ def test_a_build_waits_through_sweeps_and_restarts_without_asking_twice(waiting_
     assert fresh(job).state == "done"
 
 
+def test_a_waiting_build_and_its_trainings_have_their_pages(waiting_build, admin_client):
+    jobs = waiting_build()
+    job_run(jobs[1].pk)
+    assert [admin_client.get(f"/admin/studyapp/job/{job.pk}/change/").status_code for job in jobs] == [200] * 3
+
+
 def test_a_failed_training_fails_the_build_and_stops_the_other(waiting_build):
     job, first, second = waiting_build(epochs=(1, 5))
     job_run(second.pk)

@@ -18,7 +18,7 @@ from tests.studies import ANIMALS, Person, work
 from tests.studyapp.admin.forms import ADMIN
 from tests.studyapp.kills import holding
 
-NEXT_STUDY = {"name": "next", "network": "small"}
+FOLLOW_UP = {"name": "next", "network": "small"}
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def take_part():
 
 def follow_up(client, version):
     """Its data set, with the build that would train on it still waiting."""
-    client.post(f"{ADMIN}/study/{version.study_id}/follow_up/", NEXT_STUDY)
+    client.post(f"{ADMIN}/study/{version.study_id}/follow_up/", FOLLOW_UP)
     job_run(Job.objects.get(kind="follow-up").pk)
     return Job.objects.get(state="queued").dataset
 
@@ -68,10 +68,10 @@ def stored_answers():
     return sum(len(pd.read_csv(path)) for path in settings.HOME.rglob(ANSWERS_FILE))
 
 
-def test_unaided_answers_become_the_next_studys_expert_and_never_its_items(client, version, setwise):
+def test_unaided_answers_become_the_follow_ups_expert_and_never_its_items(client, version, setwise):
     url = f"{ADMIN}/study/{version.study_id}/follow_up/"
     setwise("simulate", "zoo", "--participants", 20)
-    assert "Too few to learn from" in client.post(url, NEXT_STUDY | {"name": "early"}).text
+    assert "Too few to learn from" in client.post(url, FOLLOW_UP | {"name": "early"}).text
 
     take_part()
     counted = client.get(url).context["tally"]
@@ -80,8 +80,8 @@ def test_unaided_answers_become_the_next_studys_expert_and_never_its_items(clien
         list(zip(ANIMALS, [1, 1, 0, 0, 0, 0], strict=True)),
     )
 
-    client.post(url, NEXT_STUDY)
-    next_version = work().version
+    client.post(url, FOLLOW_UP)
+    next_version = work().parent.version
     unaided = Answer.objects.filter(trial__participant__kind="person", trial__condition="none", trial__role="main")
     used = set(unaided.values_list("trial__item__name", flat=True))
     assert (next_version.design["model"]["loss"], next_version.conditions.last().advice) == ("dce", "d-raps")
@@ -133,7 +133,8 @@ def test_the_copies_that_the_first_release_made_are_emptied_but_a_researchers_ow
 
 def test_a_baseline_block_supplies_the_answers_and_the_deferring_condition_joins_a_block(client, launch, owner):
     listed = [f"item{row}" for row in range(30)]
-    blocks = f'[[blocks]]\nname = "alone"\ncondition = "none"\nitems = {listed}\n[[blocks]]\nwithin = ["top1", "raps"]'
+    blocks = f'[[blocks]]\nname = "alone"\ncondition = "none"\nitems = {listed}\n'
+    blocks += '[[blocks]]\nwithin = ["top1", "raps"]\ninterleave = true'
     version = launch(conditions=["none", "top1", "raps"], trials="count = 2\npractice = 1", more=blocks)
     Study.objects.update(owner=owner)
     for _ in range(4):
