@@ -294,9 +294,12 @@ def last_seen_renew(participant_id: int, now: datetime, hold: Hold) -> bool:
 
 
 def trials_to_export(participant_ids: Collection[int]) -> list[tuple[Any, ...]]:
-    """Those with a final answer, without attention checks. Plain tuples, because there can be millions."""
+    """Those with a final answer, without attention checks. Plain tuples, because there can be millions.
+
+    Each column costs time, so the block and the condition come as one, joined by |.
+    """
     return select_rows(
-        "SELECT t.participant_id, t.number, t.block, t.condition, t.role = 'practice', t.item_id,"
+        "SELECT t.participant_id, t.number, t.block || '|' || t.condition, t.role = 'practice', t.item_id,"
         " t.advice, t.deferred, t.advised,"
         " f.value, f.score = 1, f.confidence, f.utility, f.responses, f.ms, f.shown_ms,"
         " i.value, i.confidence, i.ms,"

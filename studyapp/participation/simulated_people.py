@@ -1,9 +1,8 @@
 """Simulated people going through a group's steps. They are given their trials exactly as real people are."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from studyapp.design.conditions import DEFAULT_MODEL
 from studyapp.design.protocol import Block, QuestionsStep
 from studyapp.design.questions import RATINGS
 from studyapp.design.stored import design_of, protocol_of
+from studyapp.design.tasks import LabelTask
 from studyapp.models import Version, sql
 from studyapp.participation.assignment import CHECK, Draw, trials_assign, trials_draw
 from studyapp.participation.served import ServedGroup
@@ -63,7 +63,7 @@ class Simulator:
         self._behaviour = design_of(version).simulation
         self._pool, self._advice = simulation_inputs(version)
         self._items = sql.items_advice(version.pk)
-        self._truths = {item.id: self._label(self._pool.labels[rank]) for rank, item in self._items.items()}
+        self._truths = dict(version.items.values_list("pk", "label"))
         conditions = self._protocol.conditions
         self._set_only = {condition.name for condition in conditions if condition.answer_from == "set"}
         self._answer_first = {condition.name for condition in conditions if condition.timing == "after-answer"}
@@ -97,45 +97,62 @@ class Simulator:
         """Each person's next step of trials."""
         count = given.final.shape[1]
         further = {each.name: invent_responses(each, traits, rng, times=count) for each in block.questions}
-        for row, person in enumerate(people):
-            trials = person.trials[len(person.answers) :][:count]
-            stored = _as_json({name: values[row] for name, values in further.items()}) if further else repeat(None)
-            person.answers += self._answers(block, trials, given, row, stored)
-            person.ms += int(given.ms[row].sum())
-
-    def _answers(
-        self, block: Block, trials: list[sql.AssignedTrial], given: Responses, row: int, further: Iterator[str | None]
-    ) -> Iterator[list[AnswerValues]]:
-        """For each trial, what the page would have sent. `row` is the person's in `given`."""
-        score = self._protocol.task.score
-        unmeasured = None, 0, False, sql.timestamp(timezone.now())  # shown_ms, focus_losses and repeated; then saved_at
+        page = _Page(block, self._protocol.task, self._answer_first)
         columns = given.first, given.final, given.first_confidence, given.confidence, given.utility, given.ms
-        invented = zip(*(column[row].tolist() for column in columns), further, strict=False)
-        for trial, (first, final, first_confidence, confidence, utility, ms, responses) in zip(
-            trials, invented, strict=True
-        ):
-            is_check, truth = trial.role == CHECK, trial.asked_label or self._truths[trial.item_id]
-            answers: list[AnswerValues] = []
-            if trial.condition in self._answer_first and not is_check:
-                label = self._label(first)
-                asked = block.ratings_asked(is_check=False, is_final=False, labels_shown=False)
-                ratings = first_confidence if "confidence" in asked else None, None
-                answers.append(("initial", label, score(label, truth), *ratings, None, ms, *unmeasured))
-            label = trial.asked_label or self._label(final)
-            asked = block.ratings_asked(is_check=is_check, is_final=True, labels_shown=bool(trial.advice))
-            ratings = confidence if "confidence" in asked else None, utility if "utility" in asked else None
-            stored = responses if block.questions_asked(is_check=is_check, is_final=True) else None
-            answers.append(("final", label, score(label, truth), *ratings, stored, ms, *unmeasured))
-            yield answers
-
-    def _label(self, position: int) -> str:
-        return self._protocol.task.labels[position]
+        by_person = np.stack(columns, axis=-1).tolist()
+        for row, (person, ms) in enumerate(zip(people, given.ms.sum(axis=1).tolist(), strict=True)):
+            trials = person.trials[len(person.answers) :][:count]
+            responses = _as_json({name: values[row] for name, values in further.items()}) or [None] * count
+            for trial, invented, stored in zip(trials, by_person[row], responses, strict=True):
+                person.answers.append(page.answers(trial, self._truths[trial.item_id], invented, stored))
+            person.ms += ms
 
 
-def _as_json(by_question: dict[str, list[Any]]) -> Iterator[str]:
-    """One object for each trial."""
-    for values in zip(*by_question.values(), strict=True):
-        yield json.dumps(dict(zip(by_question, values, strict=True)))
+class _Page:
+    """Keeps what a block's page would send of a simulated person's invented answers and ratings."""
+
+    def __init__(self, block: Block, task: LabelTask, answer_first: set[str]) -> None:
+        self._task, self._answer_first = task, answer_first
+        self._asked_first = block.ratings_asked(is_check=False, is_final=False, labels_shown=False)
+        self._asked_finally = {
+            shown: block.ratings_asked(is_check=False, is_final=True, labels_shown=shown) for shown in (False, True)
+        }
+        shown_ms, focus_losses, repeated = None, 0, False
+        self._ending = shown_ms, focus_losses, repeated, sql.timestamp(timezone.now())
+
+    def answers(
+        self, trial: sql.AssignedTrial, truth: str, invented: list[int], responses: str | None
+    ) -> list[AnswerValues]:
+        first, final, first_confidence, confidence, utility, ms = invented
+        if trial.role == CHECK:
+            return [self._answer("final", trial.asked_label, trial.asked_label, ms)]
+        labels, answers = self._task.labels, []
+        if trial.condition in self._answer_first:
+            rating = first_confidence if "confidence" in self._asked_first else None
+            answers.append(self._answer("initial", labels[first], truth, ms, rating))
+        asked = self._asked_finally[bool(trial.advice)]
+        confidence_given = confidence if "confidence" in asked else None
+        utility_given = utility if "utility" in asked else None
+        answers.append(self._answer("final", labels[final], truth, ms, confidence_given, utility_given, responses))
+        return answers
+
+    def _answer(
+        self,
+        stage: str,
+        label: str,
+        truth: str,
+        ms: int,
+        confidence: int | None = None,
+        utility: int | None = None,
+        responses: str | None = None,
+    ) -> AnswerValues:
+        return stage, label, self._task.score(label, truth), confidence, utility, responses, ms, *self._ending
+
+
+def _as_json(by_question: dict[str, list[Any]]) -> Sequence[str | None]:
+    """One object for each trial, or none at all without questions."""
+    by_trial = zip(*by_question.values(), strict=True)
+    return [json.dumps(dict(zip(by_question, values, strict=True))) for values in by_trial]
 
 
 def _answer_questions(

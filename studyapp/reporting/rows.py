@@ -67,6 +67,8 @@ class _GroupQuestions:
 
     def scored(self, responses: dict[str, dict[str, Response]]) -> dict[str, dict[str, Response]]:
         """A person's responses by step, with the scores of the scales beside them."""
+        if not self._with_scales:
+            return responses
         return responses | {
             step: responses[step] | scale_scores(questions, responses[step])
             for step, questions in self._with_scales.items()
@@ -136,8 +138,10 @@ class _ItemCells(NamedTuple):
 
 
 class _ConditionCells(NamedTuple):
+    """A condition in one block."""
+
     name: str
-    factors: str
+    block_and_factors: str
     model: str
     is_on_request: bool
 
@@ -150,14 +154,18 @@ class TrialRows:
         self.columns = codebook.trial_columns(protocol)
         self._version, self._protocol, self._simulated = version, protocol, _BIT[simulated]
         self._labels = {label: _part(label) for label in protocol.task.labels}
-        self._blocks = {block.name: _part(block.name) for block in protocol.blocks}
         self._questions = list(codebook.trial_questions(protocol))
+        self._names = [condition.name for condition in protocol.conditions]
         factors = codebook.factor_names(protocol)
         self._conditions = {
-            each.name: _ConditionCells(
-                _part(each.name), _further(*map(each.factors.get, factors)), each.model, each.timing == "on-request"
+            f"{block.name}|{condition.name}": _ConditionCells(
+                _part(condition.name),
+                _further(block.name, *map(condition.factors.get, factors)),
+                condition.model,
+                condition.timing == "on-request",
             )
-            for each in protocol.conditions
+            for block in protocol.blocks
+            for condition in protocol.conditions
         }
         self._items: dict[int, _ItemCells] = {}
 
@@ -165,16 +173,16 @@ class TrialRows:
         who = {person.pk: pseudonym(person.kind, self._version.number, person.serial) for person in people}
         labels, no_responses = self._labels, "," * len(self._questions)
         rows = trials_to_export(who)
-        self._read_items({row[5] for row in rows} - self._items.keys())
+        self._read_items({row[4] for row in rows} - self._items.keys())
         for (
-            person, number, block, condition, practice, item_id,
+            person, number, block_and_condition, practice, item_id,
             advice, deferred, advised,
             answer, correct, confidence, utility, responses, ms, shown_ms,
             first_answer, first_confidence, first_ms,
             focus_losses, repeated,
         ) in rows:  # fmt: skip
             identity, facts, answer_in, item_columns = self._items[item_id]
-            name, factors, model, is_on_request = self._conditions[condition]
+            name, block_and_factors, model, is_on_request = self._conditions[block_and_condition]
             shown = _advice(advice) if advised else ""
             first = f"{labels[first_answer]},{_RATING[first_confidence]},{first_ms}" if first_answer else ",,"
             requested = _BIT[advised] if is_on_request else ""
@@ -184,15 +192,15 @@ class TrialRows:
                 f"{shown},{_BIT[deferred]},{_RATING[confidence]},{_RATING[utility]},{ms},"
                 f"{facts[model]},{answer_in.get(answer, '')},{first},{requested},"
                 f"{focus_losses},{_BIT[repeated]},{self._simulated},{'' if shown_ms is None else shown_ms}"
-                f"{item_columns},{self._blocks[block]}{factors}{further}\r\n"
+                f"{item_columns}{block_and_factors}{further}\r\n"
             )
 
     def _read_items(self, ids: set[int]) -> None:
         fields = ["pk", "name", "label", "difficult", "model_labels", "entropy", "advice", "columns"]
         for item in self._version.items.filter(pk__in=ids).values_list(*fields, named=True):
-            deferred_by = "|".join(name for name in self._conditions if item.advice[name] is None)
+            deferred_by = "|".join(name for name in self._names if item.advice[name] is None)
             advisers: dict[str, list[str]] = {}
-            for name in self._conditions:  # in the design's order, which PostgreSQL's JSON does not keep
+            for name in self._names:  # in the design's order, which PostgreSQL's JSON does not keep
                 for label in item.advice[name] or []:
                     advisers.setdefault(label, []).append(name)
             difficulty = "difficult" if item.difficult else "easy"
