@@ -1,7 +1,7 @@
 """The columns of an export, in order, and what each means."""
 
 from studyapp.design.protocol import AskedQuestion, Protocol
-from studyapp.design.questions import RATINGS, Question
+from studyapp.design.questions import RATINGS
 
 ONCE = "Blank unless they were asked exactly once; surveys.csv has every answer."
 
@@ -79,7 +79,7 @@ def trial_columns(protocol: Protocol) -> dict[str, str]:
         **{f"item_{name}": f"The item's {name}, from the researcher's own files." for name in protocol.item_columns},
         "block": "The block of this trial. A study without blocks has one, called main.",
         **{f"factor_{name}": f"The level of {name} in this trial's condition." for name in factor_names(protocol)},
-        **{f"question_{name}": question.question for name, question in trial_questions(protocol).items()},
+        **{f"question_{name}": text for name, text in trial_questions(protocol).items()},
     }
 
 
@@ -103,8 +103,13 @@ def factor_names(protocol: Protocol) -> list[str]:
     return sorted({name for condition in protocol.conditions for name in condition.factors})
 
 
-def trial_questions(protocol: Protocol) -> dict[str, Question]:
-    return {question.name: question for block in protocol.blocks for question in block.questions}
+def trial_questions(protocol: Protocol) -> dict[str, str]:
+    """What each asks, by name. Two blocks may word one question differently."""
+    wordings: dict[str, list[str]] = {}
+    for block in protocol.blocks:
+        for question in block.questions:
+            wordings.setdefault(question.name, []).append(question.question)
+    return {name: " / ".join(dict.fromkeys(texts)) for name, texts in wordings.items()}
 
 
 def survey_questions(protocol: Protocol) -> list[AskedQuestion]:

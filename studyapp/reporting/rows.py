@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ml_core.writing import guard_cell
 from studyapp.design.protocol import Group
-from studyapp.design.questions import RATINGS, Response, scale_scores
+from studyapp.design.questions import RATINGS, Response, SurveyQuestion, scale_scores
 from studyapp.design.stored import protocol_of
 from studyapp.models import Version
 from studyapp.models.participants import pseudonym
@@ -59,8 +59,8 @@ class _GroupQuestions:
         self.asked = list(_asked_in(group))
         times = Counter(asked.column for asked in self.asked)
         self.asked_once = [asked for asked in self.asked if times[asked.column] == 1]
-        self._with_scales = {
-            str(number): step.questions
+        self._with_scales: dict[str, list[SurveyQuestion]] = {
+            str(number): list(step.questions)
             for number, step in group.question_steps.items()
             if any(question.scale for question in step.questions)
         }

@@ -5,6 +5,7 @@ from scipy import stats
 from ml_core.errors import InputError
 from studyapp.models import Answer
 from studyapp.reporting import export
+from tests.releases.record import RELEASES
 from tests.studies import Person, write_data
 
 
@@ -131,3 +132,13 @@ def test_a_study_that_nobody_has_joined_still_exports_and_reports(launch, setwis
     assert read(tmp_path / "trials.csv").empty
     setwise("report", "zoo", "--out", tmp_path)
     assert "NaN" not in (tmp_path / "report.html").read_text()
+
+
+def test_an_export_that_the_first_release_wrote_still_reports(setwise, tmp_path):
+    results = RELEASES / "0.1.0/results"
+    setwise("report", results / "trials.csv", "--out", tmp_path)
+    then, now = (pd.read_csv(folder / "comparisons.csv") for folder in (results, tmp_path))
+    both = then.dropna(subset="p_value").merge(now, on=["metric", "trials", "a", "b"])
+    assert len(both) == then.p_value.count() > 0
+    assert list(both.p_value_y) == pytest.approx(list(both.p_value_x))
+    assert "An AI model will suggest one or more labels." in (tmp_path / "report.html").read_text()

@@ -84,7 +84,8 @@ def _readers(own: list[_Occasion], every: list[_Occasion]) -> str:
         return "Everyone" if every[-1].part == 1 else "Everyone, before each part"
     parts = {occasion.part for occasion in own}
     subjects = dict.fromkeys(occasion.subject for occasion in own)
-    when = f"before part {joined([str(part) for part in sorted(parts)])}"
+    numbers = joined([str(part) for part in sorted(parts)])
+    when = f"before parts {numbers}" if len(parts) > 1 else f"before part {numbers}"
     if len(own) == sum(occasion.part in parts for occasion in every):
         return f"Everyone, {when}"
     if len(own) == sum(occasion.subject in subjects for occasion in every):
