@@ -184,3 +184,23 @@ def test_power_draws_a_block_from_its_own_items(build):
     )
     ((block,),) = arm_plans(served(version.pk))
     assert set(block.items) == set(version.items.filter(label="cat").values_list("rank", flat=True))
+
+
+def test_a_study_under_way_reports_whatever_its_conditions_are_called(launch, setwise, tmp_path):
+    conditions = {"NA": 'advice = "none"', "=1": 'advice = "top1"', "007": 'advice = "raps"'}
+    blocks = '[[blocks]]\nname = "1"\ncondition = "NA"\n[[blocks]]\nbetween = ["=1", "007"]'
+    launch(conditions=conditions, more=blocks)
+    for trust in (2, 4, 6, 8):
+        assert Person().answer_all().finish(trust=trust).status_code == 200
+    Person().answer(1)
+    Person()
+    setwise("report", "zoo", "--out", tmp_path)
+    rows = pd.read_csv(tmp_path / "comparisons.csv").query("primary == 1")
+    assert rows[["metric", "test", "n_a"]].values.tolist() == [
+        ["accuracy", "paired", 2],
+        ["accuracy", "paired", 2],
+        ["accuracy", "welch", 2],
+        ["utility", "welch", 2],
+        ["trust", "welch", 2],
+    ]
+    assert rows.mean_a.iloc[-1] + rows.mean_b.iloc[-1] == 10

@@ -43,9 +43,10 @@ def instructions_table(about: About) -> ReportTable:
         for paragraph in step.paragraphs:
             read_on[paragraph].append(occasion)
     by_readers = defaultdict(list)
-    for paragraph, own in sorted(read_on.items(), key=lambda each: -len(each[1])):
+    for paragraph, own in read_on.items():
         by_readers[_readers(own, occasions)].append(_plain(paragraph))
     rows = [[readers, sentences(*paragraphs)] for readers, paragraphs in by_readers.items()]
+    rows.sort(key=lambda row: not row[0].startswith("Everyone"))
     return ReportTable("instructions", "The instructions", ["Conditions", "Text"], rows, text_columns=2)
 
 
