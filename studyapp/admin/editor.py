@@ -51,7 +51,8 @@ class Editor:
         if collection.holds == "texts":
             return self._add_text(collection.path, choice)
         keys = {"name": choice, "advice": choice} if collection.holds == "conditions" else {}
-        table, key = self._table(collection.path[:-1]), collection.path[-1]
+        table = self._table(collection.path[:-1])
+        key = collection.path[-1]
         if collection.members:
             table[key].append(keys)
         else:

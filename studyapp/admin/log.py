@@ -19,7 +19,8 @@ class LogAdmin(OwnedAdmin):
     search_fields = ["object_repr", "change_message", "user__username"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        user, entries = researcher(request), LogEntry.objects.select_related("user")
+        user = researcher(request)
+        entries = LogEntry.objects.select_related("user")
         studies = [str(pk) for pk in Study.objects.visible_to(user).values_list("pk", flat=True)]
         about_mine = Q(content_type=ContentType.objects.get_for_model(Study), object_id__in=studies)
         return entries if user.is_superuser else entries.filter(about_mine | Q(user=user))

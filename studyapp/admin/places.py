@@ -56,7 +56,8 @@ def places_page(admin: OwnedAdmin, request: HttpRequest, version: Version) -> Ht
         except InputError as error:
             messages.error(request, str(error))
         return redirect(request.get_full_path())
-    flagged, flag = selection.people_flagged(version), request.GET.get("flag")
+    flagged = selection.people_flagged(version)
+    flag = request.GET.get("flag")
     flags = sorted({flag for person in flagged for flag in person.flags})
     if flag:
         flagged = [person for person in flagged if flag in person.flags]

@@ -110,7 +110,8 @@ class CampaignAdmin(OwnedAdmin):
         return redirect(page_url(Campaign.of(version, sandbox=rehearsing and real.recruiter.has_sandbox)))
 
     def page(self, request: HttpRequest, row: Campaign) -> HttpResponse:
-        books, site = Books(row), site_url(request)
+        books = Books(row)
+        site = site_url(request)
         job = row.version.jobs.filter(arguments__campaign=row.pk).order_by("pk").last()
         accounts = [account for account in books.accounts if account.payments or account.submissions]
         accounts.sort(key=lambda account: not books.due_to(account))
@@ -146,7 +147,8 @@ class CampaignAdmin(OwnedAdmin):
             confirmed = {name: whole_number(request.POST.get(name)) for name in ("places", "offered")}
             self._log(request, campaign, f"Confirmed the publishing of {confirmed['places']} new places.")
             return self._submit(request, campaign, PublishArguments(campaign=campaign.pk, **confirmed))
-        books, places = Books(campaign), request.GET.get("places")
+        books = Books(campaign)
+        places = request.GET.get("places")
         offer = offers.offer_prepare(books, whole_number(places) if places else None)
         return self.render(request, "recruitment_publish", campaign, f"Publish {campaign}", books=books, offer=offer)
 
@@ -157,7 +159,8 @@ class CampaignAdmin(OwnedAdmin):
         return self._submit(request, campaign, ReconcileArguments(campaign=campaign.pk))
 
     def pay(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
-        books, tickets = Books(campaign), request.POST.get("tickets", "").split()
+        books = Books(campaign)
+        tickets = request.POST.get("tickets", "").split()
         if request.method != "POST":
             if not books.payable:
                 raise InputError(nothing_payable(books))
@@ -203,7 +206,8 @@ class CampaignAdmin(OwnedAdmin):
     def settle(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:
         if not (state := VERDICTS.get(request.POST.get("verdict", ""))):
             raise InputError("Say whether it was paid.")
-        tickets, by = request.POST.get("tickets", "").split(), researcher(request).username
+        tickets = request.POST.get("tickets", "").split()
+        by = researcher(request).username
         return self.done(request, campaign, payments_settle(campaign, tickets, state, by=by))
 
     def budget(self, request: HttpRequest, campaign: Campaign) -> HttpResponse:

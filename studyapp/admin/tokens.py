@@ -10,7 +10,8 @@ from studyapp.admin.base import researcher, site_url
 
 def token_page(request: HttpRequest) -> HttpResponse:
     """A token is shown only as it is made."""
-    tokens, made = Token.objects.filter(user=researcher(request)), None
+    tokens = Token.objects.filter(user=researcher(request))
+    made = None
     if request.method == "POST":
         tokens.delete()
         made = None if "revoke" in request.POST else Token.objects.create(user=researcher(request))

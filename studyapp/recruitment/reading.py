@@ -61,7 +61,8 @@ def bonuses_read(account: Account, platform: Platform) -> None:
 
 
 def _read_doubtful_bonuses(books: Books, platform: Platform) -> set[str]:
-    read, now = set(), timezone.now()
+    read = set()
+    now = timezone.now()
     for account in books.accounts:
         if not (bonus := account.bonus) or account.status != Status.APPROVED:
             continue

@@ -43,7 +43,8 @@ def disagreements(books: Books) -> list[Disagreement]:
 def _money(account: Account) -> Iterator[Disagreement]:
     shown = f"The platform shows these bonuses: {'; '.join(account.bonuses_shown) or 'none so far'}."
     for payment in account.payments:
-        what, is_bonus = f"{payment.get_purpose_display()} of {payment.amount}", payment is account.bonus
+        what = f"{payment.get_purpose_display()} of {payment.amount}"
+        is_bonus = payment is account.bonus
         if payment.state == State.UNKNOWN:
             batch = f" It was in batch {payment.batch}." if payment.batch else ""
             text = f"The {what} may or may not have been paid. {payment.note}{batch} {shown if is_bonus else ''}"
@@ -60,7 +61,9 @@ def _money(account: Account) -> Iterator[Disagreement]:
 
 
 def _work(account: Account, restored: bool) -> Iterator[Disagreement]:
-    work, participant, base = account.submission, account.participant, account.base
+    work = account.submission
+    participant = account.participant
+    base = account.base
     if not (base and participant and participant.finished_at):
         if work and work.status == Status.SUBMITTED:
             text = f"Submitted on the platform, but {_unfinished(account, restored)}"

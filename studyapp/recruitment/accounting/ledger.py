@@ -35,7 +35,8 @@ def earnings_record(participant: Participant, options: Recruitment, *, correct: 
     rehearsal = participant.platform == options.via == "mturk"
     if participant.kind != Participant.Kind.PERSON and not rehearsal:
         return
-    base, bonus = options.pay or Decimal(0), options.bonus_per_correct * correct
+    base = options.pay or Decimal(0)
+    bonus = options.bonus_per_correct * correct
     # On a platform there is an approval to keep track of, even if the study file names no pay.
     earned = [(Purpose.BASE, base, base or options.via != "link"), (Purpose.BONUS, bonus, bonus)]
     due = [(purpose, amount) for purpose, amount, is_due in earned if is_due]
@@ -83,7 +84,8 @@ def claim(
         transaction.set_rollback(True)
         return False
     for payment in payments:
-        payment.state, payment.revision = state, payment.revision + 1
+        payment.state = state
+        payment.revision += 1
         payment.fee = fees.get(payment.pk, payment.fee)
     if fees:
         Payment.objects.bulk_update(payments, ["fee"])
@@ -93,7 +95,8 @@ def claim(
 
 def move_if_unchanged(payments: Sequence[Payment], state: str, **fields: Any) -> bool:
     """Move those whose rows are still as the caller read them, and say whether all were."""
-    by_revision, moved = defaultdict(list), 0
+    by_revision = defaultdict(list)
+    moved = 0
     for payment in payments:
         by_revision[payment.revision].append(payment.pk)
     for revision, ids in by_revision.items():

@@ -14,7 +14,8 @@ def unpaid_in_other_versions(campaign: Campaign) -> dict[Campaign, int]:
 
 
 def restore_warnings(books: Books) -> list[str]:
-    restored_at, title = books.campaign.restored_at, books.recruiter.title
+    restored_at = books.campaign.restored_at
+    title = books.recruiter.title
     if books.unchecked:
         return [f"A backup was restored. Nobody is paid until {title} has been checked for what happened after it."]
     if restored_at and books.by_hand and books.payable:
@@ -33,7 +34,8 @@ def restore_warnings(books: Books) -> list[str]:
 def budget_warnings(books: Books) -> list[str]:
     if not (held := books.over_budget):
         return []
-    money, needed = books.options.money, books.spent + total(books.due)
+    money = books.options.money
+    needed = books.spent + total(books.due)
     return [
         f"Held back: {books.described(held)}. That would bring {books.campaign} to {money(needed)}, "
         f"over its budget of {money(books.cap)}. {budget.how_to_raise(books.campaign, needed)}"

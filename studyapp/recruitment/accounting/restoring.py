@@ -16,7 +16,8 @@ def books_restored() -> None:
     for version in Version.objects.filter(state=Version.State.DRAFT):  # it may have been launched since
         if protocol_of(version).recruitment.pay is not None:
             Campaign.of(version)
-    now, payments = timezone.now(), Payment.objects
+    now = timezone.now()
+    payments = Payment.objects
     Campaign.objects.update(restored_at=now, due_at=now, checked_at=None, spent_at_most=None)
     # Each of these moves also starts the wait for a payment that was sent just now to show.
     move(payments.filter(state__in=[State.LISTED, State.RESTORED]), State.RESTORED)

@@ -33,7 +33,9 @@ class PayList:
 
 
 def list_issue(campaign: Campaign, tickets: Collection[str], *, by: str) -> PayList:
-    books, confirmed, name = Books(campaign), set(tickets), f"list-{secrets.token_hex(3)}"
+    books = Books(campaign)
+    confirmed = set(tickets)
+    name = f"list-{secrets.token_hex(3)}"
     if not books.by_hand:
         raise InputError(f"{campaign} was published from Setwise, so it is paid through {books.recruiter.title}.")
     due = books.within_budget([payment for payment in books.due if payment.ticket in confirmed])
@@ -46,7 +48,8 @@ def list_issue(campaign: Campaign, tickets: Collection[str], *, by: str) -> PayL
 
 def open_lists(books: Books) -> list[PayList]:
     """Those that nobody has yet marked as paid, or taken back."""
-    batches, states = defaultdict(list), [Payment.State.LISTED]
+    batches = defaultdict(list)
+    states = [Payment.State.LISTED]
     if books.by_hand:
         states.append(Payment.State.RESTORED)
     for account in books.accounts:
@@ -63,7 +66,8 @@ def _payee(account: Account, books: Books) -> str:
 
 
 def _parts(rows: list[tuple[str, Payment]], books: Books) -> dict[str, str]:
-    base, bonuses = ([(who, row.amount) for who, row in rows if row.purpose == purpose] for purpose in Payment.Purpose)
+    base = [(who, row.amount) for who, row in rows if row.purpose == Payment.Purpose.BASE]
+    bonuses = [(who, row.amount) for who, row in rows if row.purpose == Payment.Purpose.BONUS]
     if books.options.via == "link":
         parts = {"Base pay": _csv(base), "Bonuses": _csv(bonuses)}
     else:

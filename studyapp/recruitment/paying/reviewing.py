@@ -73,7 +73,8 @@ def submission_request_return(work: Submission, reason: str) -> str:
 def returns_request(books: Books, platform: Platform) -> None:
     """Ask those who were screened out or withdrew, and submitted without the code that would have asked them."""
     for account in books.accounts:
-        work, participant = account.submission, account.participant
+        work = account.submission
+        participant = account.participant
         if not (work and participant and account.left_early) or participant.finished_at:
             continue
         if books.may_request_return(work) and books.is_current(work):

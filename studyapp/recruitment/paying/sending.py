@@ -83,7 +83,8 @@ class _Run:
         """Again if the list has changed: a batch is dropped whole when another worker takes any of it."""
         tried = None
         while (bonuses := [(row, work) for _, row, work in self._due(Purpose.BONUS, Status.APPROVED)]) != tried:
-            tried, done = bonuses, 0
+            tried = bonuses
+            done = 0
             for transfer in self.platform.bonus_transfers(bonuses):
                 self.progress("Paying bonuses", done / len(bonuses))
                 self._make(transfer)

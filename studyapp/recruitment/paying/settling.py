@@ -20,7 +20,9 @@ CHANGED = "Those payments have changed since you looked, so nothing was recorded
 @transaction.atomic
 def payments_settle(campaign: Campaign, tickets: Collection[str], state: str, *, by: str) -> str:
     """Move them to one of the states in `VERDICTS`."""
-    books, named, verdict = Books(campaign.locked()), set(tickets), VERDICTS[state]
+    books = Books(campaign.locked())
+    named = set(tickets)
+    verdict = VERDICTS[state]
     payments = books.named_by(named)
     if not named or len(payments) != len(named):
         raise InputError(f"{CHANGED} Look again.")

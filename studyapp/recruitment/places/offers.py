@@ -28,7 +28,8 @@ class Offer:
 def offer_prepare(books: Books, places: int | None = None) -> Offer:
     """By default, every place that is missing; in a sandbox, one. Stopped places are offered again with them."""
     _require_publishable(books)
-    campaign, options = books.campaign, books.options
+    campaign = books.campaign
+    options = books.options
     if places is None:
         places = _default_places(books)
     if places > books.missing:
@@ -66,7 +67,8 @@ def _default_places(books: Books) -> int:
 
 
 def pay_terms(books: Books) -> dict[str, str]:
-    options, money = books.options, books.options.money
+    options = books.options
+    money = books.options.money
     if options.pay is None:
         return {}
     bonus = f", and {money(options.bonus_per_correct)} for each right answer" if options.bonus_per_correct else ""
@@ -108,7 +110,9 @@ def _code_terms(books: Books) -> dict[str, str]:
 
 
 def _require_publishable(books: Books) -> None:
-    version, options, recruiter = books.version, books.options, books.recruiter
+    version = books.version
+    options = books.options
+    recruiter = books.recruiter
     if not recruiter.credentials:
         raise InputError(f"{version} recruits by a link, so there is nothing to publish. Share the link.")
     if missing := [key for key in ("pay", "minutes") if getattr(options, key) is None]:

@@ -76,7 +76,8 @@ def _reserve(books: Books, places: int, *, restart: Collection[str]) -> list[_St
 
     One that has ended is replaced. Prolific would revive it only for more places than it had, which is too many.
     """
-    steps, most = [], books.recruiter.places_per_posting
+    steps = []
+    most = books.recruiter.places_per_posting
     for posting in books.postings:
         if posting.state in (State.UNKNOWN, State.ENDED) or posting.error:
             continue

@@ -127,7 +127,8 @@ class MechanicalTurkAPI(Platform):
         return self._client.call("create_qualification_type", **new)["QualificationType"]["QualificationTypeId"]
 
     def _requirements(self) -> list[dict[str, Any]]:
-        options, real = self.options, not self.campaign.sandbox  # a researcher must be able to take the rehearsal
+        options = self.options
+        real = not self.campaign.sandbox  # a researcher must be able to take the rehearsal
         wanted: list[tuple[str, str, dict[str, Any]]] = [(self._qualification, "DoesNotExist", {})]
         if real and options.min_approval_percent:
             wanted.append((APPROVAL_RATE, "GreaterThanOrEqualTo", {"IntegerValues": [options.min_approval_percent]}))

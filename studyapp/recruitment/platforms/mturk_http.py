@@ -67,7 +67,8 @@ def _client(endpoint: str | None) -> Any:
 
 
 def _failure(response: dict[str, Any], parameters: dict[str, Any]) -> Exception:
-    code, status = response["Error"].get("Code"), response["ResponseMetadata"]["HTTPStatusCode"]
+    code = response["Error"].get("Code")
+    status = response["ResponseMetadata"]["HTTPStatusCode"]
     said = f"Mechanical Turk said: {response['Error'].get('Message') or code}"
     if code == "ThrottlingException":
         return Throttled(said)

@@ -123,7 +123,8 @@ class ProlificAPI(Platform):
     def _checked(self, quote: dict[str, Any], payments: list[Payment]) -> Transfer:
         """Comparing the quote with our own sum catches a hundredfold slip."""
         money = self.options.money
-        amount, total = whole(quote["amount"]), whole(quote["total_amount"])
+        amount = whole(quote["amount"])
+        total = whole(quote["total_amount"])
         ours = sum((payment.amount for payment in payments), Decimal(0))
         most = ours + sum(self.recruiter.fee(self.options, payment.amount) for payment in payments)
         if amount != ours or not ours <= total <= most:

@@ -11,7 +11,8 @@ from studyapp.recruitment.recruiters.base import Arrival, Recruiter, identifier
 
 
 class Link(Recruiter):
-    name, title = "link", "A link"
+    name = "link"
+    title = "A link"
 
     def arrive(self, query: Mapping[str, str], options: Recruitment) -> Arrival:
         return Arrival(identifier(query, options.id_parameter, required="{id}" in options.return_url))

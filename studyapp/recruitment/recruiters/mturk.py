@@ -14,7 +14,8 @@ NOT_ACCEPTED = "ASSIGNMENT_ID_NOT_AVAILABLE"
 
 
 class MechanicalTurk(Recruiter):
-    name, title = "mturk", "Mechanical Turk"
+    name = "mturk"
+    title = "Mechanical Turk"
     credentials = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
     posting_parameter = "hitId"
     has_sandbox = True

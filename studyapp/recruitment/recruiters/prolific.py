@@ -21,7 +21,8 @@ _PLAIN = re.compile(r"[A-Za-z0-9_-]*")
 
 
 class Prolific(Recruiter):
-    name, title = "prolific", "Prolific"
+    name = "prolific"
+    title = "Prolific"
     credentials = ("PROLIFIC_API_TOKEN",)
     posting_parameter = "STUDY_ID"
     confirms_arrivals = True
