@@ -22,7 +22,7 @@ STUDY = study_text(model=MODEL).replace('items = "items.csv"', IMAGENET_16H)
 def check_against_the_published_answers(version, real_data):
     with zipfile.ZipFile(real_data / "imagenet16h.zip") as archive:
         published = pd.read_csv(archive.open("noise125/alexnet.csv"), index_col="image_name").correct
-    right = {item.name: item.label == item.model_label for item in version.items.all()}
+    right = {item.name: item.label == item.model_labels["default"] for item in version.items.all()}
     assert right == published[list(right)].astype(bool).to_dict()
     assert "alexnet.csv: columns ignored (1): correct." in version.build["input_notes"]
 
@@ -51,7 +51,7 @@ def test_the_summary_accounts_for_every_table_that_a_study_names(setwise, data):
     items = pd.read_csv(data / "items.csv")
     items.assign(set=items.label).drop(columns="label").to_csv(data / "sets.csv", index=False)
     (data / "pilot.csv").write_text("id,label\nitem0,ant\nstranger,bee\n")
-    conditions = {"a": 'advice = "imported"\nsets = "sets.csv"'}
+    conditions = {"a": 'advice = "imported"\nsets = "sets.csv"', "b": 'advice = "raps"'}
     (data / "study.toml").write_text(study_text(conditions=conditions, more='[simulation]\nanswers = "pilot.csv"'))
     summary = setwise("build", data / "study.toml")
     assert "sets.csv: columns ignored (1): image." in summary
