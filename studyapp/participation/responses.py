@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_core.errors import InputError
 from studyapp.design.protocol import Group
-from studyapp.models import Participant
+from studyapp.models import Participant, Trial
 from studyapp.participation.refusals import Refused
 from studyapp.participation.requests import Responses
 from studyapp.participation.sessions import Identity, session_of
@@ -15,6 +15,9 @@ def responses_save(identity: Identity, request: Responses) -> dict[str, Any]:
         session.require_started()
         if request.step not in session.group.plan.question_steps:
             raise Refused("invalid", f"Step {request.step} of this participant has no questions.")
+        earlier = Trial.objects.filter(participant_id=session.participant_id, step__lt=request.step)
+        if unanswered := earlier.exclude(answers__stage="final").order_by("number").first():
+            raise Refused("missing_answers", f"Trial {unanswered.number} comes before these questions.")
         participant = Participant.objects.only("responses").get(pk=session.participant_id)
         responses_add(participant, session.group.plan, request.step, request.responses)
         participant.save(update_fields=["responses"])

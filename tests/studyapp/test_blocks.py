@@ -141,8 +141,9 @@ def test_advice_on_an_item_that_comes_again_waits_for_its_first_answer(launch):
 def test_questions_are_saved_step_by_step_and_the_code_waits_for_all(launch):
     survey = '[[survey]]\nname = "age"\nquestion = "Age?"\nkind = "number"\nmin = 18\nwhen = "before"\n'
     launch(conditions=FOUR, more=f"{BASELINE}{WITHIN}{survey}")
-    person = Person(resume="secret").answer_all()
-    assert person.finish().json()["steps"] == [0, 5, 8]
+    person = Person(resume="secret")
+    assert person.post("responses", {"step": 5, "responses": {"trust": 9}}).json()["error"] == "missing_answers"
+    assert person.answer_all().finish().json()["steps"] == [0, 5, 8]
     for step, given in [(0, {"age": 17}), (0, {"age": True}), (0, {"age": 10**400}), (1, {}), (99, {})]:
         assert person.post("responses", {"step": step, "responses": given}).status_code == 400
     for step, given in [(0, {"age": 30}), (0, {"age": 31}), (5, {"trust": 2}), (8, {"trust": 3})]:
