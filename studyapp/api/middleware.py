@@ -10,19 +10,15 @@ from django.views.decorators.gzip import gzip_page
 Handler = Callable[[HttpRequest], HttpResponse]
 
 HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "strict-origin"}
-PAGE_FILES = f"{settings.STATIC_URL}studyapp/study"  # the participant's scripts and styles
+# What a participant waits for before the first image: the page, its scripts and styles, and their trials.
+COMPRESSED = ("/s/", f"{settings.STATIC_URL}studyapp/study", "/api/participants/")
 
 
 def participant_requests(researchers: Handler) -> Handler:
     """The rest of the stack is for researchers. It sets cookies and forbids frames, and it takes time."""
     resolver = get_resolver("studyapp.api.urls")
-    compressed = gzip_page(researchers)
 
     def handle(request: HttpRequest) -> HttpResponse:
-        if request.path.startswith(PAGE_FILES):
-            if tag := request.META.get("HTTP_IF_NONE_MATCH"):  # gzip makes it weak, which WhiteNoise never matches
-                request.META["HTTP_IF_NONE_MATCH"] = tag.removeprefix("W/")
-            return compressed(request)
         try:
             match = resolver.resolve(request.path_info)
         except Resolver404:
@@ -34,5 +30,18 @@ def participant_requests(researchers: Handler) -> Handler:
             response.setdefault(name, value)
         response["Content-Length"] = len(response.content)
         return response
+
+    return _compressing(handle)
+
+
+def _compressing(plain: Handler) -> Handler:
+    compressed = gzip_page(plain)
+
+    def handle(request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith(COMPRESSED):
+            return plain(request)
+        if tag := request.META.get("HTTP_IF_NONE_MATCH"):  # gzip makes it weak, which WhiteNoise never matches
+            request.META["HTTP_IF_NONE_MATCH"] = tag.removeprefix("W/")
+        return compressed(request)
 
     return handle
