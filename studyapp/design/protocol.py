@@ -145,6 +145,12 @@ class Protocol(_Stored):
         return self.recruitment.per_condition * self.arms
 
     @cached_property
+    def repeats_items(self) -> bool:
+        """Whether the design lists an item in two blocks."""
+        listed = [rank for block in self.blocks for rank in block.shared_list or []]
+        return len(set(listed)) < len(listed)
+
+    @cached_property
     def scored_trials(self) -> int:
         """The most trials that count, and can earn a bonus, that anyone is given."""
         return max(self._scored(group) for group in self.groups)

@@ -15,6 +15,7 @@ from studyapp.participation.served import ServedGroup, ServedVersion
 
 # A place that is taken and never used, as by a script that only enrols, comes free sooner than an idle one.
 UNBEGUN_HOLD = timedelta(minutes=5)
+HOLD_PER_OPENING_QUESTION = timedelta(seconds=30)  # nothing is sent until all of them are answered
 
 
 def place_renew(version: ServedVersion, participant_id: int) -> bool:
@@ -59,5 +60,6 @@ def _taken_in_arms_with_room(version: ServedVersion, places: list[sql.Places], *
 
 
 def _hold(version: ServedVersion) -> sql.Hold:
-    now = timezone.now()
-    return sql.Hold(seen_since=now - version.protocol.recruitment.idle_time, started_since=now - UNBEGUN_HOLD)
+    now, opening = timezone.now(), version.protocol.groups[0].question_steps.get(0)
+    unbegun = UNBEGUN_HOLD + HOLD_PER_OPENING_QUESTION * (len(opening.questions) if opening else 0)
+    return sql.Hold(seen_since=now - version.protocol.recruitment.idle_time, started_since=now - unbegun)

@@ -27,6 +27,8 @@ def answers_save(identity: Identity, answers: list[GivenAnswer]) -> dict[str, An
             raise Refused("invalid", f"This participant has no trial {min(strangers)}.")
         now = sql.timestamp(timezone.now())
         sql.answers_insert([_checked(answer, trials[answer.number], protocol, now) for answer in answers])
+        for number in numbers:  # after the insert, since both showings may be in one batch
+            _require_earlier_showings_answered(session.participant_id, number, protocol)
     reply: dict[str, Any] = {"saved": [answer.number for answer in answers]}
     finals = [trials[answer.number] for answer in answers if answer.stage == "final"]
     if due := [trial for trial in finals if has_feedback(trial.role, trial.block, protocol)]:
@@ -54,10 +56,16 @@ def _check_advice_is_due(participant_id: int, trial: sql.StoredTrial, protocol: 
         raise Refused("too_late", f"Trial {trial.number} was answered without advice.")
     if protocol.condition(trial.condition).timing == "after-answer" and "initial" not in stages:
         raise Refused("too_early", f'Trial {trial.number} needs an answer with stage "initial" before its advice.')
-    if sum(block.shared_list is not None for block in protocol.blocks) > 1:  # only then can an item come twice
-        earlier = Trial.objects.filter(participant_id=participant_id, item_id=trial.item_id, number__lt=trial.number)
+    _require_earlier_showings_answered(participant_id, trial.number, protocol)
+
+
+def _require_earlier_showings_answered(participant_id: int, number: int, protocol: Protocol) -> None:
+    """Where an item comes twice, the second trial's advice or feedback must not help with the first."""
+    if protocol.repeats_items:
+        own = Trial.objects.filter(participant_id=participant_id)
+        earlier = own.filter(item__in=own.filter(number=number).values("item"), number__lt=number)
         if unanswered := earlier.exclude(answers__stage="final").first():
-            raise Refused("too_early", f"Trial {unanswered.number} needs its answer before this advice.")
+            raise Refused("too_early", f"Trial {unanswered.number} needs its answer before trial {number}.")
 
 
 def _checked(answer: GivenAnswer, trial: sql.TrialToAnswer, protocol: Protocol, now: Any) -> sql.NewAnswer:

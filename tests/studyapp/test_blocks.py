@@ -138,6 +138,26 @@ def test_advice_on_an_item_that_comes_again_waits_for_its_first_answer(launch):
     assert person.answer(2).status_code == 200
 
 
+def test_feedback_on_an_item_that_comes_again_waits_too(launch):
+    items = 'items = ["item1"]\npractice = 0\nfeedback = true\n'
+    blocks = f'[[blocks]]\nname = "a"\ncondition = "asked"\n{items}[[blocks]]\nname = "b"\ncondition = "asked"\n{items}'
+    launch(conditions={"asked": 'advice = "top1"\ntiming = "on-request"'}, more=blocks)
+    person = Person()
+    assert person.answer(2).json()["error"] == "too_early"
+    assert not Answer.objects.exists()
+    assert ["feedback" in person.answer(number).json() for number in (1, 2)] == [True, True]
+
+
+def test_a_place_is_held_for_as_long_as_the_opening_questions_take(launch):
+    survey = "".join(f'[[survey]]\nname = "q{n}"\nquestion = "?"\nwhen = "before"\n' for n in range(18))
+    launch(conditions=["top1"], more=f"[recruitment]\nper_condition = 1\n{survey}")
+    Person()
+    for minutes, status in [(10, 409), (15, 200)]:
+        then = timezone.now() - timedelta(minutes=minutes)
+        Participant.objects.update(started_at=then, last_seen_at=then)
+        assert try_enrol().status_code == status
+
+
 def test_questions_are_saved_step_by_step_and_the_code_waits_for_all(launch):
     survey = '[[survey]]\nname = "age"\nquestion = "Age?"\nkind = "number"\nmin = 18\nwhen = "before"\n'
     launch(conditions=FOUR, more=f"{BASELINE}{WITHIN}{survey}")
