@@ -16,7 +16,7 @@ PAGES = {
     "calibration": "study/1/calibration/",
     "design form": "study/1/edit/",
     "power": "study/1/power/",
-    "next model": "study/1/successor/",
+    "follow-up": "study/1/follow_up/",
     "condition": "condition/1/change/",
     "list of participants": "participant/",
     "participant": "participant/1/change/",

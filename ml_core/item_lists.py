@@ -77,6 +77,13 @@ class Candidates:
                 drawn += [self._unseen(cell, at, quota, seen, rng) for at in stratified_lists(len(cell), quota, rng)[0]]
         return drawn if len(self.cells) == 1 else rng.permutation(drawn).tolist()
 
+    def draw_shares(self, shares: int, count: int, seen: Seen, rng: np.random.Generator) -> list[list[int]]:
+        """Several lists for one person. If each is too short to be balanced or stratified, they are so together."""
+        if count >= max(len(self.cells), 2):
+            return [self.draw(count, seen, rng) for _ in range(shares)]
+        together = self.draw(shares * count, seen, rng)
+        return [together[share::shares] for share in range(shares)]
+
     def draw_spares(self, count: int, beside: int, seen: Seen, rng: np.random.Generator) -> list[int]:
         """Items for practice and attention checks, which need no balance, `beside` a list of that length."""
         offered = self.ranks[rng.choice(len(self.ranks), min(beside + count, len(self.ranks)), replace=False)].tolist()

@@ -88,7 +88,7 @@ class _SharedLists:
         seen = Seen(self._units)
         seen.add_all(self._taken)
         if block.trials.items == "common":
-            shares = [candidates.draw(block.trials.count, seen, self._rng) for _ in range(block.most_conditions)]
+            shares = candidates.draw_shares(block.most_conditions, block.trials.count, seen, self._rng)
             drawn = [rank for share in shares for rank in share]
         else:
             drawn = self._published(block, candidates, seen)

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def job_submit(
-    asked: JobArguments | str,
+    arguments: JobArguments,
     *,
     owner: User,
     queue: str = Job.Queue.DEFAULT,
@@ -34,10 +34,8 @@ def job_submit(
     """Record a job. Unless its queue is HERE, a worker is told once the record is committed."""
     if version:
         fields["study"] = version.study
-    kind = asked if isinstance(asked, str) else asked.kind
-    if not isinstance(asked, str):
-        fields["arguments"] = asked.model_dump(mode="json")
-    job = Job.objects.create(kind=kind, owner=owner, queue=queue, version=version, **fields)
+    stored = arguments.model_dump(mode="json")
+    job = Job.objects.create(kind=arguments.kind, arguments=stored, owner=owner, queue=queue, version=version, **fields)
     if queue != Job.Queue.HERE:
         transaction.on_commit(lambda: job_send(job))
     return job

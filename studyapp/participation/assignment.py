@@ -37,7 +37,7 @@ def _step_draw(group: ServedGroup, number: int, seen: Seen, rng: np.random.Gener
     if block.shared_list:
         lists = _shares_of(block, block.shared_list, step, rng)
     else:
-        lists = [candidates.draw(block.count, seen, rng) for _ in step.conditions]
+        lists = candidates.draw_shares(len(step.conditions), block.count, seen, rng)
     draws = [
         Draw(number, MAIN, name, rank) for name, ranks in zip(step.conditions, lists, strict=True) for rank in ranks
     ]

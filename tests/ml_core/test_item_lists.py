@@ -28,6 +28,11 @@ def test_each_balanced_column_is_as_even_as_the_count_allows(count, seed):
         assert counts.max() - counts.min() <= 1
 
 
+def test_lists_of_one_item_are_balanced_together():
+    lists = Candidates.of(POOL, ["label"]).draw_shares(32, 1, Seen(), np.random.default_rng(0))
+    assert POOL.label[np.ravel(lists)].value_counts().tolist() == [2] * 16
+
+
 def test_a_rare_value_gets_as_large_a_share_as_a_common_one():
     pool = pd.DataFrame({"group": ["rare"] * 10 + ["common"] * 990}).sample(frac=1, random_state=0, ignore_index=True)
     drawn = Candidates.of(pool, ["group"]).draw(12, Seen(), np.random.default_rng(0))

@@ -12,6 +12,7 @@ from django.conf import settings
 from ml_core.errors import InputError
 from studyapp.accounts import researcher
 from studyapp.backups.writing import backup_write
+from studyapp.jobs.arguments import ExportArguments, PayArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Job, Study, Version, Worker
 from tests import programs
@@ -30,7 +31,7 @@ def test_a_restored_study_exports_the_same_bytes_and_carries_on(launch, setwise,
     midway = Person()
     midway.answer(1)
     before = exported(setwise, tmp_path / "before")
-    waiting = job_submit("pay", owner=researcher(), version=version)
+    waiting = job_submit(PayArguments(campaign=1, tickets=[]), owner=researcher(), version=version)
     setwise("backup", tmp_path / "backup.zip")
     assert stat.S_IMODE((tmp_path / "backup.zip").stat().st_mode) == 0o600
 
@@ -95,7 +96,7 @@ def test_an_empty_home_is_not_taken_for_the_labs_data(setwise, tmp_path):
 
 def test_a_backup_is_refused_when_any_stored_file_is_missing(launch, setwise, tmp_path):
     version = launch()
-    job_submit("export", owner=researcher(), version=version, arguments={"simulated": False})
+    job_submit(ExportArguments(), owner=researcher(), version=version)
     work()
     image = settings.MEDIA_ROOT / version.items.last().parts[0]["value"].lstrip("/")
     others = [path for path in settings.MEDIA_ROOT.rglob("*.*") if path.parent != image.parent]

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from studyapp import storage
 from studyapp.building.leftovers import leftovers_remove
+from studyapp.jobs.arguments import ExportArguments
 from studyapp.jobs.queueing import job_submit
 from studyapp.models import Dataset, Item, Job, Participant, Study, TrainedModel, Version
 from studyapp.models.jobs import LooseFolder
@@ -174,7 +175,7 @@ def test_the_reason_for_an_exclusion_is_erased_too(client, setwise, version, own
     person.complete()
     url = f"{ADMIN}/participant/{person.row.pk}/exclude/"
     client.post(url, {"reason": f"Wrote about {MARKER}"}, follow=True)
-    job_submit("export", owner=owner, version=version, arguments={"simulated": False})
+    job_submit(ExportArguments(), owner=owner, version=version)
     work()
     assert holding(MARKER, settings.MEDIA_ROOT)
     if erasure == "withdrawal":
@@ -189,7 +190,7 @@ def test_the_reason_for_an_exclusion_is_erased_too(client, setwise, version, own
 
 def test_withdrawing_again_keeps_the_exports_made_since(version, person, owner):
     person.post("withdraw", {})
-    job_submit("export", owner=owner, version=version, arguments={"simulated": False})
+    job_submit(ExportArguments(), owner=owner, version=version)
     job = work()
     assert person.post("withdraw", {}).status_code == 200
     assert not answers_erase(person.row)
