@@ -25,8 +25,8 @@ class ParticipantAdmin(OwnedAdmin):
     list_display = ["__str__", "study", "group", "status", "quality_flags", "excluded", "started_at"]
     list_filter = [KindFilter, StudyFilter, "status"]
     list_select_related = ["study", "group"]
-    search_fields = ["=person", "=code", "=assignment"]
-    search_help_text = "A platform id or a completion code"
+    search_fields = ["=person", "=code", "=assignment", "=invitation__key"]
+    search_help_text = "A platform id, a completion code or an invitation"
     ordering = ["-pk"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:

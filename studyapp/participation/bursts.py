@@ -33,8 +33,7 @@ def burst_flag(newcomer: Participant, address: str) -> None:
 
 
 def _flag_earlier(keys: list[str]) -> None:
-    others = Participant.objects.select_for_update().filter(key__in=keys)
-    for other in others.exclude(status=Participant.Status.WITHDRAWN):
+    for other in Participant.objects.select_for_update().filter(key__in=keys):
         other.flags = sorted({*other.flags, FLAG})
         other.save(update_fields=["flags"])
 

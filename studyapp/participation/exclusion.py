@@ -12,11 +12,18 @@ from django.db import transaction
 
 from ml_core.errors import InputError
 from studyapp import audit
+from studyapp.design.lifecycle import study_lock
 from studyapp.design.questions import storable
 from studyapp.models import Participant
 from studyapp.models.places import place_free, place_restore
+from studyapp.participation.readmission import BARS, readmit
 from studyapp.participation.selection import analysis_plan, is_left_out
-from studyapp.recruitment.paying.cancelling import cancellation_outcome, freed_places_outcome, payments_cancel
+from studyapp.recruitment.paying.cancelling import (
+    cancellation_outcome,
+    freed_places_outcome,
+    payments_cancel,
+    restoration_outcome,
+)
 
 Freed, Status = Participant.Freed, Participant.Status
 
@@ -37,15 +44,15 @@ def participant_exclude(participant: Participant, reason: str, *, by: User | Non
 @transaction.atomic
 def participant_include(participant: Participant, *, by: User | None) -> str:
     """Undo an exclusion, a replacement or a voiding."""
+    study_lock(participant.study_id)
     person = participant.locked()
     if person.place_freed == Freed.RETURNED:
         raise InputError(f"{person} returned their submission. They count again once you have approved or paid it.")
-    outcome = "Included in the analysis again."
-    if person.place_freed:
-        outcome += " They hold their place again, even if someone else has taken it."
-    if person.is_voided and person.payments.exists():
-        outcome += " A payment that was cancelled stays written off, until you mark it as not paid."
+    had_lost_place = bool(person.place_freed)
     place_restore(person, exclusion_reason="")
+    outcome = "Included in the analysis again."
+    if had_lost_place:
+        outcome = " ".join([outcome, _place_give_back(person), *restoration_outcome(person)])
     audit.record(by, person.study, f"{person}: {outcome}")
     return outcome
 
@@ -89,6 +96,17 @@ def participants_replace(people: Sequence[Participant], reason: str = "", *, by:
 def listed(people: Sequence[Participant]) -> str:
     names = ", ".join(map(str, people[:NAMES_SHOWN]))
     return f"{names} and {len(people) - NAMES_SHOWN:,} more" if len(people) > NAMES_SHOWN else names
+
+
+def _place_give_back(person: Participant) -> str:
+    """Someone who is under way is let back in by the same rule as if they had come back themselves."""
+    if person.finished_at:
+        return "They hold their place again, even if someone else has taken it."
+    if person.status != Status.STARTED:
+        return "They left before the end, so they hold no place."
+    if bar := readmit(person):
+        return f"They cannot go on. {BARS[bar]}"
+    return "They can go on, and hold their place again until it lapses as an idle person's does."
 
 
 @transaction.atomic

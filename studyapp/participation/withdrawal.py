@@ -10,6 +10,7 @@ from studyapp.jobs.queueing import jobs_restart, outputs_discard
 from studyapp.models import Answer, Job, Participant
 from studyapp.models.remnants import centres, purge_deleted, remnants_erase
 from studyapp.models.sql import short_transaction, trials_delete
+from studyapp.participation import bursts
 from studyapp.participation.refusals import Refused
 from studyapp.participation.sessions import Identity, participant_id
 
@@ -50,7 +51,7 @@ def _rows_erase(pk: int) -> bool:
         "responses": {},
         "comprehension": [],
         "link_parameters": {},
-        "flags": [],
+        "flags": [flag for flag in participant.flags if flag == bursts.FLAG],  # or a script could withdraw to be paid
         "checks_failed": 0,
         "exclusion_reason": "",
     }

@@ -64,6 +64,8 @@ IDENTIFYING = {
     "code": "Their completion code.",
 }
 
+INVITATION = {"invitation": "The end of the invitation link that they used, if any. It identifies whom you sent it to."}
+
 SURVEYS = {
     "participant": TRIALS["participant"],
     "block": "The block that the question followed. Blank for a question before the task or at the end.",
@@ -96,6 +98,7 @@ def participant_columns(protocol: Protocol, *, platform_ids: bool) -> dict[str, 
         **{f"link_{name}": f"The parameter {name} of the link that they came by." for name in parameters},
         "group": "The group that they were randomised to. The protocol in study.json has its steps, in order.",
         **{f"scale_{name}": _scale_meaning(name, questions) for name in scales},
+        **(INVITATION if platform_ids else {}),
     }
 
 

@@ -21,6 +21,7 @@ from studyapp.reporting import codebook
 PERSON_FIELDS = (
     *("pk", "kind", "serial", "group_id", "status", "responses", "exclusion_reason", "started_at", "finished_at"),
     *("checks_failed", "flags", "platform", "person", "assignment", "code", "link_parameters", "place_freed"),
+    "invitation__key",
 )
 
 _BIT = ("0", "1")
@@ -116,6 +117,7 @@ class PersonRows:
             "platform_id": person.person,
             "assignment": person.assignment,
             "code": person.code,
+            "invitation": person.invitation__key,
             "place_freed": person.place_freed,
             **{f"link_{name}": value for name, value in person.link_parameters.items()},
             **{asked.column: given[asked.step].get(asked.name) for asked in group.asked_once if asked.step in given},

@@ -56,7 +56,9 @@ class Command(CampaignCommand):
         ]
         if lines:
             settle = f"setwise settle {named(books.campaign)} NUMBER...{live_flag(books.campaign)}"
-            self.say("\n".join(["\nNot paid:", *lines, f"To settle any yourself: {settle} --paid | --write-off"]))
+            self.say(
+                "\n".join(["\nNot marked as paid:", *lines, f"To settle any yourself: {settle} --paid | --write-off"])
+            )
 
 
 def _remedies(found: Disagreement, books: Books) -> list[str]:

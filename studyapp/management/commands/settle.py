@@ -5,6 +5,7 @@ from typing import Any
 from ml_core.errors import InputError
 from studyapp.management.campaigns import BY, SpendingCommand, named
 from studyapp.models import Payment
+from studyapp.recruitment.accounting.outcomes import list_doubts
 from studyapp.recruitment.paying.settling import payments_settle
 
 State = Payment.State
@@ -22,15 +23,17 @@ class Command(SpendingCommand):
 
     def handle(self, *, references: list[str], state: str, **options: Any) -> None:
         campaign = self.campaign(options)
-        rows, tickets = list(campaign.payments), []
+        rows, payments = list(campaign.payments), []
         for name in references:
             if not (found := _referred_to(name, rows)):
                 raise InputError(
                     f'{campaign} has no payment or open list "{name}". See: setwise payments {named(campaign)}'
                 )
-            tickets += [row.ticket for row in found]
+            payments += found
         if state == State.OWED:
-            self.confirm("If it was paid after all, it will be paid twice. Are you sure that it was not?", options)
+            question = "If it was paid after all, it will be paid twice. Are you sure that it was not?"
+            self.confirm(" ".join([*list_doubts(payments), question]), options)
+        tickets = [payment.ticket for payment in payments]
         self.done(campaign, payments_settle(campaign, tickets, state, by=BY))
 
 

@@ -10,7 +10,7 @@ from studyapp.models import Participant, Payment, Submission, Version
 from studyapp.models.participants import pseudonym
 from studyapp.recruitment.accounting import budget
 from studyapp.recruitment.accounting.accounts import HANDED_IN, Account
-from studyapp.recruitment.accounting.ledger import total
+from studyapp.recruitment.accounting.ledger import total, was_cancelled_on_a_list
 from studyapp.recruitment.accounting.places import Places
 
 State, Status = Payment.State, Submission.Status
@@ -112,6 +112,8 @@ class Books(Places):
 
     def standing_of(self, payment: Payment, account: Account) -> str:
         """Its state, and for one that is owed, what it waits for."""
+        if was_cancelled_on_a_list(payment):
+            return f"cancelled on {payment.batch}, perhaps paid"
         if payment.state != State.OWED:
             return payment.get_state_display().lower()
         if account.status == Status.REJECTED:
@@ -168,7 +170,8 @@ class Books(Places):
             for work in account.submissions
             if work not in self.awaiting_return
         )
-        future = budget.base_cost(self.campaign, unrecorded) + budget.full_cost(self.campaign, self.vacant)
+        to_fill = self.vacant - self.surplus
+        future = budget.base_cost(self.campaign, unrecorded) + budget.full_cost(self.campaign, to_fill)
         given_back = total([payment for account in self.accounts if account.gave_back for payment in account.owed])
         return self.spent + self.owed - given_back + future
 
@@ -191,6 +194,8 @@ class Books(Places):
                 places += f", {self.stopped:,} stopped"
             if self.unconfirmed:
                 places += f", {self.unconfirmed:,} not confirmed by {self.recruiter.title}"
+            if self.coming_back:
+                places += f", {self.coming_back:,} held by voided people's submissions"
             places += f", {self.missing:,} not published"
         return {"Places": places, "Spent": money(self.spent), "Owed": money(self.owed), "Budget": money(self.cap)}
 

@@ -28,11 +28,13 @@ def base_cost(campaign: Campaign, people: int) -> Decimal:
 
 
 def cap(campaign: Campaign) -> Decimal:
-    """A budget that a researcher has set never moves by itself. The default grows by the pay of replaced people."""
+    """A budget that a researcher has set never moves by itself. The default covers all who were let in."""
     if (chosen := _chosen(campaign)) is not None:
         return chosen
     freed = campaign.payments.filter(participant__place_freed__in=[Freed.VOIDED, Freed.REPLACED])
-    return _planned(campaign) + _cost(freed.exclude(state=Payment.State.WRITTEN_OFF))
+    finishers = campaign.participants.filter(place_freed="").exclude(finished_at=None).count()
+    people = max(finishers, protocol_of(campaign.version).target)
+    return full_cost(campaign, people) + _cost(freed.exclude(state=Payment.State.WRITTEN_OFF))
 
 
 def _chosen(campaign: Campaign) -> Decimal | None:

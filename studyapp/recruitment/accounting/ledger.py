@@ -27,6 +27,7 @@ LOST_AFTER = timedelta(minutes=5)
 # Prolific pays some minutes after it is told to, so before this an empty record proves nothing.
 TIME_TO_SHOW = timedelta(minutes=30)
 RESTORED_LIST = "list-restored"
+CANCELLED_ON = "Cancelled while it was on"
 ROWS_AT_ONCE = 5000  # a statement can hold only so many parameters
 
 
@@ -115,6 +116,11 @@ def lost_payments_mark() -> None:
     lost = Payment.objects.filter(state=State.SENDING, changed_at__lt=timezone.now() - LOST_AFTER)
     if lost.exists():  # an update would wait for SQLite's one writer even with nothing to do
         move(lost, State.UNKNOWN, note="Setwise was stopped while it was sending this.")
+
+
+def was_cancelled_on_a_list(payment: Payment) -> bool:
+    """The researcher may have pasted that list before, so it may have been paid."""
+    return payment.state == State.WRITTEN_OFF and payment.note.startswith(CANCELLED_ON)
 
 
 def shows_by(payment: Payment) -> datetime:

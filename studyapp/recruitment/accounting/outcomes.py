@@ -4,8 +4,12 @@ These are read from the books, and not counted by the run that reports them. A r
 that another got ahead of, therefore tells the whole result.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 from studyapp.models import Payment
 from studyapp.recruitment.accounting.books import Books
+from studyapp.recruitment.accounting.ledger import was_cancelled_on_a_list
 
 State = Payment.State
 
@@ -23,7 +27,27 @@ def payments_outcome(books: Books, payments: list[Payment]) -> str:
     for heading, states in HEADINGS.items():
         if these := [payment for payment in payments if payment.state in states]:
             sentences.append(f"{heading}: {books.described(these)}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *list_doubts(payments)])
+
+
+def list_doubts(payments: Sequence[Payment]) -> list[str]:
+    """A sentence for each list from which some of these were cancelled."""
+    numbers = defaultdict(list)
+    for payment in filter(was_cancelled_on_a_list, payments):
+        numbers[payment.batch].append(str(payment.pk))
+    return [
+        f"Payments that were on {name} when they were cancelled, and may have been paid from it: {', '.join(these)}."
+        for name, these in numbers.items()
+    ]
+
+
+def coming_back_outcome(books: Books) -> list[str]:
+    if not books.coming_back:
+        return []
+    return [
+        f"Places that voided people's submissions hold: {books.coming_back:,}. {books.recruiter.title} offers each "
+        "again once it is rejected or returned, so it can be published only if it is approved."
+    ]
 
 
 def nothing_payable(books: Books) -> str:
@@ -40,7 +64,7 @@ def places_outcome(books: Books) -> str:
             f" {title} has not confirmed {books.unconfirmed:,} more, which may be on offer too. "
             "Do not publish them by hand: a check finds out in about five minutes."
         )
-    return outcome
+    return " ".join([outcome, *coming_back_outcome(books)])
 
 
 def funds_outcome(books: Books) -> str:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
 
+from django.db.models import QuerySet
+
 from studyapp.design.stored import protocol_of
-from studyapp.models import Campaign, Posting, Submission
+from studyapp.models import Campaign, Participant, Posting, Submission
 from studyapp.recruitment import RECRUITERS
 
 Status = Submission.Status
@@ -67,6 +69,11 @@ class Places:
             and (posting.state == Posting.State.STOPPED or self.vacant_in(posting))
         ]
 
+    @property
+    def releasable(self) -> list[Posting]:
+        """Those that hold funds, and that nobody is under way in."""
+        return [posting for posting in self.holding_funds if not posting.error and not self.under_way_in(posting)]
+
     @cached_property
     def finished(self) -> int:
         """Finishers who hold a place. Those of a rehearsal hold none in any group, so they are counted."""
@@ -74,10 +81,35 @@ class Places:
             return self.campaign.participants.exclude(finished_at=None).count()
         return sum(self.version.groups.values_list("finished", flat=True))
 
+    @cached_property
+    def coming_back(self) -> int:
+        """Places of voided people, which the platform offers again by itself once their work is turned down."""
+        if not self.recruiter.rejection_frees_place:
+            return 0
+        voided = self.campaign.participants.filter(place_freed=Participant.Freed.VOIDED)
+        live = [posting for posting in self.postings if posting.state != Posting.State.ENDED]
+        return self._submissions_of(voided, Status.SUBMITTED, live)
+
+    @cached_property
+    def surplus(self) -> int:
+        """Vacant places beyond those needed, as when one that has been replaced is then given back as well."""
+        if not self.recruiter.rejection_frees_place:
+            return 0
+        needed = max(0, self.protocol.target - self.finished)
+        finishers = self.campaign.participants.filter(place_freed="").exclude(finished_at=None)
+        yet_to_submit = self._submissions_of(finishers, Status.ACTIVE, self.postings)
+        return max(0, self.vacant - yet_to_submit - needed)
+
     @property
     def missing(self) -> int:
         """Places that have yet to be published. A finisher who has not submitted counts twice, which errs low."""
-        return max(0, self.protocol.target - self.finished - self.vacant)
+        return max(0, self.protocol.target - self.finished - self.vacant - self.coming_back)
+
+    def _submissions_of(self, people: QuerySet[Participant], status: str, postings: list[Posting]) -> int:
+        ids = set(people.values_list("person", flat=True))
+        posting_ids = {posting.pk for posting in postings}
+        theirs = (work for work in self.submissions if work.person in ids and work.posting_id in posting_ids)
+        return sum(work.status == status for work in theirs)
 
     def _vacant_where(self, states: Collection[str]) -> int:
         return sum(self.vacant_in(posting) for posting in self.postings if posting.state in states)

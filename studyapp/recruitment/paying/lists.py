@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ml_core.errors import InputError
 from ml_core.writing import guard_cell
-from studyapp.models import Campaign, Payment
+from studyapp.models import Campaign, Invitation, Payment
 from studyapp.recruitment.accounting import budget, ledger
 from studyapp.recruitment.accounting.accounts import Account
 from studyapp.recruitment.accounting.books import Books
@@ -52,17 +52,19 @@ def open_lists(books: Books) -> list[PayList]:
     states = [Payment.State.LISTED]
     if books.by_hand:
         states.append(Payment.State.RESTORED)
+    invitations = dict(Invitation.objects.filter(used_by__version=books.version).values_list("used_by", "key"))
     for account in books.accounts:
         for payment in account.payments:
             if payment.state in states:
-                batches[payment.batch].append((_payee(account, books), payment))
+                payee = _payee(account, invitations.get(payment.participant_id), books)
+                batches[payment.batch].append((payee, payment))
     return [PayList(name, [payment for _, payment in rows], _parts(rows, books)) for name, rows in batches.items()]
 
 
-def _payee(account: Account, books: Books) -> str:
-    """Someone without an id is known by their completion code, unless everyone has the same one."""
+def _payee(account: Account, invitation: str | None, books: Books) -> str:
+    """Someone without an id is known by their invitation, or else by a completion code that is theirs alone."""
     own_code = account.participant.code if account.participant and not books.options.completion_code else ""
-    return guard_cell(account.person or own_code or account.name)
+    return guard_cell(account.person or invitation or own_code or account.name)
 
 
 def _parts(rows: list[tuple[str, Payment]], books: Books) -> dict[str, str]:

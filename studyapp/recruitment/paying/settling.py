@@ -9,7 +9,7 @@ from ml_core.errors import InputError
 from studyapp.models import Campaign, Payment
 from studyapp.recruitment.accounting import budget, ledger
 from studyapp.recruitment.accounting.books import Books
-from studyapp.recruitment.accounting.outcomes import payments_outcome
+from studyapp.recruitment.accounting.outcomes import list_doubts, payments_outcome
 
 State = Payment.State
 
@@ -37,7 +37,19 @@ def payments_settle(campaign: Campaign, tickets: Collection[str], state: str, *,
     if state == State.OWED:
         _release_held_bonuses(books, named)
     budget.recount(campaign)
-    return f"Marked as {verdict}: {books.described(payments)}."
+    return " ".join([f"Marked as {verdict}: {books.described(payments)}.", *_doubts_left(payments, state, books)])
+
+
+def _doubts_left(settled: list[Payment], state: str, books: Books) -> list[str]:
+    """`books` are from before the change."""
+    if state == State.OWED and (doubts := list_doubts(settled)):
+        return [*doubts, "If they were, mark them as paid now, or they will be paid twice."]
+    lists = {payment.batch for payment in settled}
+    others = set(books.payments) - set(settled)
+    left_out = [payment for payment in books.payments if payment in others and payment.batch in lists]
+    if state == State.PAID and (doubts := list_doubts(left_out)):
+        return [*doubts, "If they were, mark them as paid too."]
+    return []
 
 
 def _require_open_question(payment: Payment, state: str, books: Books) -> None:

@@ -34,7 +34,7 @@ def offer_prepare(books: Books, places: int | None = None) -> Offer:
         places = _default_places(books)
     if places > books.missing:
         raise InputError(f"{campaign} needs only {books.missing:,} more places. Publish that many or fewer.")
-    stopped = books.stopped
+    stopped = max(0, books.stopped - books.surplus)
     if books.finished >= books.protocol.target or places + stopped == 0:
         need = f"needs {books.missing:,} new places" if books.missing else "has all the places that it needs"
         raise InputError(f"{campaign} {need}, and no more were published. {places_outcome(books)}")

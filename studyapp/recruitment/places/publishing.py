@@ -36,11 +36,13 @@ def campaign_publish(campaign: Campaign, *, places: int, offered: int, progress:
         books = Books(campaign.locked())
         steps = _reserve_confirmed(books, places=places, offered=offered)
     _carry_out(steps, platform, study_link(books, settings.PUBLIC_URL), progress)
+    _surplus_withdraw(campaign, platform)
     return places_outcome(Books(campaign))
 
 
 def campaign_refill(campaign: Campaign, platform: Platform) -> None:
     """Offer again the places that were returned, or went to rejected work. They were confirmed, and cost nothing."""
+    _surplus_withdraw(campaign, platform)
     with transaction.atomic(durable=True):
         books = Books(current := campaign.locked())
         if current.paused or _is_sending(books):
@@ -50,6 +52,32 @@ def campaign_refill(campaign: Campaign, platform: Platform) -> None:
             offer_prepare(books, places)
             Campaign.objects.filter(pk=campaign.pk).update(refilled=current.refilled + places)
         steps = _reserve(books, places, restart=[State.FILLED])
+    _carry_out(steps, platform, study_link(books, settings.PUBLIC_URL), silent)
+
+
+def _surplus_withdraw(campaign: Campaign, platform: Platform) -> None:
+    """A Prolific study cannot lose places, so one that has too many makes way for one with just those needed.
+
+    It is paused until nobody is under way in it. Meanwhile it counts as filled, unlike one that a researcher paused.
+    """
+    books = Books(Campaign.objects.get(pk=campaign.pk))
+    if not books.surplus or books.campaign.paused or _is_sending(books):
+        return
+    for posting in books.postings:
+        if posting.state == State.OPEN and not posting.error:
+            platform.stop(posting)
+            posting_record(posting, state=State.FILLED)
+    books = campaign_read(campaign, platform)  # someone may have taken a place just before the pause
+    oversized = [posting for posting in books.releasable if posting.state == State.FILLED]
+    if not books.surplus or not oversized or books.finished >= books.protocol.target:
+        return
+    offer_prepare(books, 0)  # before anything is given up for good
+    for posting in oversized:
+        platform.release(posting)
+        posting_record(posting, state=State.ENDED)
+    with transaction.atomic(durable=True):
+        books = Books(campaign.locked())
+        steps = [] if books.campaign.paused else _reserve(books, books.missing, restart=[])
     _carry_out(steps, platform, study_link(books, settings.PUBLIC_URL), silent)
 
 
@@ -82,7 +110,10 @@ def _reserve(books: Books, places: int, *, restart: Collection[str]) -> list[_St
         if posting.state in (State.UNKNOWN, State.ENDED) or posting.error:
             continue
         added = max(0, min(places, most - posting.places))
-        if added or (posting.state in restart and books.vacant_in(posting)):
+        restarts = posting.state in restart and books.vacant_in(posting)
+        if restarts and books.surplus:
+            posting_record(posting, state=State.FILLED)  # for `_surplus_withdraw` to replace
+        elif added or restarts:
             steps.append(_Step(posting, added, posting.state))
             posting_record(posting, state=State.SENDING, places=posting.places + added)
             places -= added

@@ -35,13 +35,9 @@ def postings_stop(campaign: Campaign, platform: Platform) -> None:
 
 def funds_release(campaign: Campaign, platform: Platform) -> None:
     """Only once nobody is under way: Prolific promises that they can finish in a paused study, but not after that."""
-    if not _releasable(Books(campaign)):
+    if not Books(campaign).releasable:
         return
     books = campaign_read(campaign, platform)  # someone may have taken a place just before the pause
-    for posting in _releasable(books):
+    for posting in books.releasable:
         platform.release(posting)
         posting_record(posting, state=State.ENDED)
-
-
-def _releasable(books: Books) -> list[Posting]:
-    return [posting for posting in books.holding_funds if not posting.error and not books.under_way_in(posting)]
