@@ -7,11 +7,14 @@ import pandas as pd
 
 from ml_core.data.tables import Table
 from ml_core.errors import InputError, refuse_problems
+from ml_core.stats.reading.names import BLANKS, is_export
 
 TIMES = ("ms", "initial_ms")
+ROW_NUMBERS = ("", "unnamed: 0", "...1", "x", "index", "row", "id")  # as R, pandas and databases head them
 FASTEST_PLAUSIBLE_MS = 50
 # A person with this many different rows, each of them repeated, was not given them twice by chance.
 ROWS_TO_TELL = 3
+MOST_CODES = 3  # such as -7, -8 and -9, for three reasons why an answer is missing
 
 
 def check_ids(table: Table, column: str) -> None:
@@ -28,9 +31,20 @@ def check_ids(table: Table, column: str) -> None:
         )
 
 
+def check_named(table: Table, column: str) -> None:
+    """Everything under such a word would be pooled as one person or one condition. "None" is a usual condition."""
+    cells = table.rows[column]
+    blank = cells.isin(BLANKS - {"None"} if column == "condition" else BLANKS)
+    if blank.any():
+        raise InputError(
+            f'{table.place}: row {blank.idxmax()}: {column} is "{cells[blank.idxmax()]}", which stands for a blank. '
+            f"Fill it in or remove such rows ({blank.sum():,})."
+        )
+
+
 def check_not_repeated(table: Table) -> None:
     """Equal rows are usual where nothing tells a person's trials apart, so that takes more to show a second copy."""
-    rows = table.rows
+    rows = table.rows.drop(columns=[name for name in table.rows if name.casefold() in ROW_NUMBERS])
     telling = {"trial", "item", "ms"} & {*rows}
     if {"trial", "item"} <= telling or {"trial", "ms"} <= telling:
         suspects = rows[rows.duplicated(["participant", *telling], keep=False)]
@@ -59,13 +73,15 @@ def check_times(table: Table, values: pd.DataFrame) -> None:
     for column in (name for name in (*TIMES, "seconds") if name in values):
         _refuse_code(table, column, values[column] < 0)
     for column in (name for name in TIMES if name in values):
-        if not (fractional := values[column] % 1 > 0).any():
+        cells, fractional = table.rows[column], values[column] % 1 > 0
+        if not fractional.any() and (is_export(table) or not (values[column] > 0).any()):
             continue
-        cells = table.rows[column]
-        place = f'{table.place}: row {fractional.idxmax()}: {column} is "{cells[fractional.idxmax()]}"'
-        if all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in cells[fractional].unique().tolist()):
+        row = (fractional if fractional.any() else values[column] > 0).idxmax()
+        place = f'{table.place}: row {row}: {column} is "{cells[row]}"'
+        pointed = cells[fractional].unique().tolist()
+        if pointed and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed):
             raise InputError(f"{place}, where the point could mark thousands or seconds. Write whole milliseconds.")
-        if values[column].median() < FASTEST_PLAUSIBLE_MS:
+        if values[column][values[column] > 0].median() < FASTEST_PLAUSIBLE_MS:
             raise InputError(f"{place}, and the column seems to hold seconds. Multiply it by 1,000.")
 
 
@@ -74,9 +90,14 @@ def check_rating(table: Table, values: pd.Series) -> None:
     seen = np.unique(values.dropna())
     if len(seen) < 2:
         return
-    lone_negative = seen[0] < 0 <= seen[1] and seen[0] != -seen[-1]
-    codes = [seen[0]] if lone_negative else []
     conventional = [value for value in seen if re.fullmatch(r"-?(77+|88+|9+[789])", f"{value:g}")]
+    negatives = seen[seen < 0]
+    codes = []
+    if 0 < len(negatives) <= MOST_CODES and len(negatives) < len(seen):
+        is_two_sided = seen[0] == -seen[-1] and seen[0] not in conventional
+        runs_through_zero = len(negatives) > 1 and {-1, 0} <= {*seen}
+        if not runs_through_zero and not is_two_sided:
+            codes += list(negatives)
     if rest := [abs(value) for value in seen if value not in conventional]:
         codes += [value for value in conventional if abs(value) > 3 * max(rest)]
     _refuse_code(table, str(values.name), values.isin(codes))

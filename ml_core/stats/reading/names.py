@@ -146,7 +146,8 @@ def _check_sets(place: str, columns: Mapping[str, pd.Series]) -> None:
     advised = _members(columns["advice"].unique().tolist())
     for name in sorted(advised - labels):
         parts = {part.strip("[](){}'\" ") for part in re.split("[,;]", name)}
-        if parts <= labels or (labels and labels.isdisjoint(advised)):
+        words = set(re.split(r"[\s/+&]+", name)) - {"or", "and"}
+        if parts <= labels or (len(words) > 1 and words <= labels) or (labels and labels.isdisjoint(advised)):
             raise InputError(
                 f'{place}: row {_row_with(columns["advice"], name)}: advice "{name}" is not written like the labels '
                 "and answers. Spell its labels as they do and join them with |, or rename the column."

@@ -12,7 +12,7 @@ from ml_core.errors import InputError, refuse_problems
 from ml_core.stats.facts import RATINGS
 from ml_core.stats.measures import Integers, Values
 from ml_core.stats.reading import checks
-from ml_core.stats.reading.names import BLANKS, CLASS_COLUMNS, CONDITION_COLUMNS, Names
+from ml_core.stats.reading.names import BLANKS, CLASS_COLUMNS, CONDITION_COLUMNS, Names, is_export
 from ml_core.stats.reading.splits import split_cells
 from ml_core.writing import unguard_cell
 
@@ -58,6 +58,10 @@ def read_records(
     """
     table = _read(path, split_by, "condition", "correct")
     refuse_problems(table.place, table.blanks("condition"))
+    if not is_export(table):
+        checks.check_named(table, "participant")
+        if not conditions:
+            checks.check_named(table, "condition")
     roster = _read_roster(path, split_by)
     tables = [table, roster] if roster else [table]
     version, simulated = _only_version(tables), _only_kind(tables)

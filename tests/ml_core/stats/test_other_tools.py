@@ -1,5 +1,6 @@
 """Another tool's file of trials gives the clean file's result, or a refusal that names the cause."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -58,6 +59,14 @@ def test_letters_that_differ_in_case_are_two_classes_only_if_one_column_has_both
     [
         (CLEAN.assign(ms=CLEAN.ms.map(lambda ms: f"{ms:_.0f}".replace("_", "."))), "point could mark thousands"),
         (CLEAN.assign(ms=(CLEAN.ms / 1000).round(2)), "seems to hold seconds"),
+        (CLEAN.assign(ms=CLEAN.ms // 1000), "seems to hold seconds"),
+        (CLEAN.assign(confidence=np.resize([-99, 0, 20, 50, 99], len(CLEAN))), "is -99, which"),
+        (CLEAN.assign(confidence=np.resize([-9, -8, 1, 4, 7], len(CLEAN))), "is -9, which"),
+        (CLEAN.assign(confidence=np.resize([-2, -1, 1, 4, 7], len(CLEAN))), "is -2, which"),
+        (every_third("participant", lambda _: "null"), 'participant is "null"'),
+        (every_third("condition", lambda _: "NA"), 'condition is "NA"'),
+        *((CLEAN.assign(advice=CLEAN.advice.str.replace("|", by)), "not written like") for by in (" ", "/", " or ")),
+        (pd.concat([CLEAN, CLEAN], ignore_index=True).reset_index(names=""), "pasted in twice"),
         (every_third("ms", lambda _: -999), "ms is -999, which seems to be a code"),
         *((every_third("confidence", lambda _, code=code: code), f"is {code}, which") for code in (-99, -1, 99, 999)),
         (every_third("correct", lambda right: 1 - right), "correct is ., but the answer is"),
