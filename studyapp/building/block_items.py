@@ -11,6 +11,7 @@ from ml_core.data.splits import unit_numbers
 from ml_core.errors import InputError
 from ml_core.item_lists import Candidates, Ranks, Seen
 from ml_core.seeds import stream
+from studyapp.building.balance import check_balance
 from studyapp.building.supply import listed_ids
 from studyapp.design.blocks import Block
 from studyapp.design.definition import Design
@@ -30,11 +31,13 @@ def block_items(design: Design, study: Cases, ranks: Ranks, advice: Mapping[str,
     """`ranks` are those of the `study` cases, in their order."""
     table = study.columns.set_axis(ranks).sort_index()
     candidates = {block.name: Candidates.of(table, block.trials.balance, block.where) for block in design.all_blocks}
-    lists = _SharedLists(design, study, ranks, advice, unit_numbers(table, design.data.unit))
+    units = unit_numbers(table, design.data.unit)
+    lists = _SharedLists(design, study, ranks, advice, units)
+    shared_lists = {block.name: lists.of(block, candidates[block.name]) for block in design.all_blocks}
+    check_balance(design, table, units, candidates, shared_lists)
     found = {}
     for block in design.all_blocks:
-        offered = candidates[block.name]
-        shared = lists.of(block, offered)
+        offered, shared = candidates[block.name], shared_lists[block.name]
         if shared and block.trials.hand_picked:
             weights = np.isin(ranks, shared).astype(float)
         else:

@@ -31,7 +31,7 @@ def check_supply(design: Design, pool: pd.DataFrame, columns: list[str], shares:
     pool["_unit"] = unit_numbers(pool, design.data.unit)
     offered = {}
     for block in design.all_blocks:
-        place = _place(design, block)
+        place = key_place(design, block)
         _check_columns(block, pool, columns, place)
         offered[block.name] = pool.loc[Candidates.of(pool, where=block.where).ranks]
         if outside := set(listed_ids(block)) - set(offered[block.name].id):
@@ -45,10 +45,10 @@ def check_supply(design: Design, pool: pd.DataFrame, columns: list[str], shares:
     for demands in dict.fromkeys(_demands(design, group) for group in design.groups):
         _check_demands(design, demands, units, set(listed["_unit"].tolist()), shares)
     for block in design.all_blocks:
-        _check_balance(block, offered[block.name], _place(design, block))
+        _check_shares(block, offered[block.name], key_place(design, block))
 
 
-def _place(design: Design, block: Block) -> str:
+def key_place(design: Design, block: Block) -> str:
     """What a message puts before one of the block's keys."""
     return f'blocks: in "{block.name}", ' if design.blocks else "trials."
 
@@ -69,7 +69,7 @@ def _check_columns(block: Block, pool: pd.DataFrame, columns: list[str], place: 
             )
 
 
-def _check_balance(block: Block, items: pd.DataFrame, place: str) -> None:
+def _check_shares(block: Block, items: pd.DataFrame, place: str) -> None:
     for column in block.trials.balance:
         sizes = items.groupby(column)["_unit"].nunique()
         share = math.ceil(block.trials.count * block.most_conditions / len(sizes))

@@ -13,6 +13,7 @@ from studyapp.management.summary import build_summary
 from studyapp.participation.served import served
 from tests.studies import ANIMALS, CONDITIONS, Person
 
+BY_SITE = 'balance = ["site"]'
 WEAK = '[models.weak]\nprobabilities = "weak.csv"'
 TWO_MODELS = {"strong": 'advice = "top1"', "weak": 'advice = "top1"\nmodel = "weak"'}
 
@@ -98,6 +99,8 @@ SOUTH = 'where = { site = "south" }'
         (blocks('items = ["item1"]', 'example_items = ["item1"]'), "both a trial and an example"),
         (blocks('example_items = ["item1"]', 'example_items = ["item7"]'), "one example picture"),
         (blocks(second='count = 20\nbalance = ["site"]'), r'"second", balance: an equal share is 20 items'),
+        (blocks(f"count = 20\n{BY_SITE}", f"count = 10\n{BY_SITE}"), 'too few items have site = "south"'),
+        (blocks("count = 60", f"count = 8\n{BY_SITE}"), 'too few items have site = "south"'),
     ],
 )
 def test_blocks_that_cannot_be_given_are_refused(build, parts, message):
