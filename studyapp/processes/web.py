@@ -28,8 +28,13 @@ def serve(host: str, port: int, *, shared: bool) -> None:
 
 async def _serve(listener: socket.socket, most_connections: int) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+
+    def stop(*_: object) -> None:
+        if not loop.is_closed():  # Ctrl+C reaches this process twice: from the terminal, and from its parent
+            loop.call_soon_threadsafe(stopping.set)
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+        signal.signal(number, stop)
     server = web.Server(handle)
     connections = Connections(server, most=most_connections)
     listener.setblocking(False)
