@@ -73,6 +73,7 @@ def written(value: Any) -> str:
     if isinstance(value, dict):
         return "a table"
     text = json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, str | bool | list) else str(value)
+    text = text.encode(errors="backslashreplace").decode()  # JSON can carry half of a character
     return text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}..."
 
 

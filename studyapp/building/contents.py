@@ -40,7 +40,7 @@ def version_fill(
     advice = advise(design.methods, own_outputs)
     if design.simulation.answers:  # only a pilot uses them, but the summary accounts for their rows
         read_answers(sources.file(design.simulation.answers), sources.items, default.classes)
-    item_columns = pool.kept_columns(sources)
+    item_columns = pool.kept_columns(sources, design.data.unit)
     items = pool.pool_items(design, outputs, advice, item_columns)
     blocks = block_items(design, default.study, np.array([item.rank for item in items]), advice)
     check_comparable(design, items, blocks)
@@ -59,6 +59,7 @@ def version_fill(
         "input_notes": _input_notes(design, sources),
         "stimulus_kind": "image" if sources.images else "text",
         "splits": {name: len(getattr(splits, name)) for name in ("train", "tuning", "calibration", "study")},
+        "calibrated_on": len(default.calibration),
         "duplicates": [asdict(duplicate) for duplicate in splits.duplicates],
         "blocks": {name: {"shared_list": each.shared_list, "coverage": each.coverage} for name, each in blocks.items()},
         "shared_list": blocks[design.all_blocks[0].name].shared_list if len(blocks) == 1 else None,

@@ -13,12 +13,14 @@ from studyapp.design.definition import Design
 from studyapp.models import Item
 
 
-def kept_columns(sources: Sources) -> list[str]:
+def kept_columns(sources: Sources, unit: str | None) -> list[str]:
     """The researcher's own columns: all but those that an export has already, and a text that is the item itself."""
     items = sources.items
     known = {"id", "label"} if sources.images else {"id", "label", "text"}
     if (items.split == "").all():
         known.add("split")
+    if unit in ("text", "split"):  # enrolment needs it
+        known.discard(unit)
     return [name for name in items if name not in known and name not in ("_digest", "_place")]
 
 

@@ -34,7 +34,7 @@ def items_split(design: Design, sources: Sources) -> Splits:
     shares = (
         f"Of {len(items):,}, calibration's share is {len(splits.calibration):,} and the study's {len(splits.study):,}"
     )
-    check_supply(design, items.iloc[splits.study], kept_columns(sources), shares)
+    check_supply(design, items.iloc[splits.study], kept_columns(sources, unit), shares)
     return splits
 
 

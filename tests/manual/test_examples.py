@@ -78,7 +78,8 @@ def test_recruiting(reader, platforms):
         for arrival in arrivals:
             prolific.submit(arrival)
 
-    assert TOKEN not in reader.follow("recruiting", before={"setwise payments": people_come})
+    events = {"setwise payments": people_come, "setwise launch animals --invitations": lambda: with_animals(reader)}
+    assert TOKEN not in reader.follow("recruiting", before=events)
     assert prolific.on_offer == 60 - 3
     assert [purpose for _, purpose, _ in prolific.paid].count("base") == 3
 

@@ -188,6 +188,7 @@ class TestMechanicalTurk:
             {"assignmentId": "ASSIGNMENT_ID_NOT_AVAILABLE", "hitId": "H1"},
             MTURK | {"turkSubmitTo": "https://www.mturk.com.example.org"},
             MTURK | {"workerId": ""},
+            MTURK | {"workerId": "half \ud800"},
         ],
     )
     def test_a_preview_or_a_strange_arrival_records_nothing(self, launch, via, arrival):

@@ -41,6 +41,21 @@ def test_a_unit_stays_in_one_split_and_nobody_sees_two_of_it(build_with, setwise
     assert set(pilot(setwise, tmp_path).groupby("participant").item_lesion.nunique()) == {35}
 
 
+def test_the_method_counts_the_items_that_calibrated(build_with, setwise, tmp_path):
+    build_with("lesion")
+    setwise("preregister", "zoo", "--out", tmp_path / "plan")
+    assert "calibrated on another 40 (one for each lesion)" in next((tmp_path / "plan").glob("*.md")).read_text()
+
+
+def test_the_text_itself_may_be_the_unit(build_with, setwise, data):
+    items = pd.read_csv(data / "items.csv")
+    texts = items.drop(columns="image", errors="ignore").assign(text=items.id + " walks")
+    texts.to_csv(data / "items.csv", index=False)
+    build_with("text")
+    setwise("launch", "zoo", "--yes")
+    assert Person().response.status_code < 300
+
+
 def test_a_list_has_equal_shares_and_the_report_splits_by_them(build_with, setwise, tmp_path):
     build_with(trials='count = 6\npractice = 0\nbalance = ["site"]')
     assert set(pilot(setwise, tmp_path).groupby(["participant", "item_site"]).size()) == {3}

@@ -56,6 +56,7 @@ class Build(BaseModel):
     classes: list[str] = []
     stimulus_kind: str = "item"
     splits: dict[str, int] = {"study": 0}
+    calibrated_on: int | None = None  # with a unit, only one item of each
     models: dict[str, BuiltModel] = {}
     diagnostics: Diagnostics = Diagnostics()
 

@@ -9,9 +9,11 @@ _LOSSES = {"ce": "CE", "ova": "OvA", "a-sm": "A-SM", "dce": "DCE"}
 
 def materials(about: About) -> list[str]:
     splits, diagnostics = about.build.splits, about.build.diagnostics
+    calibrated_on = about.build.calibrated_on or splits.get("calibration")
+    of_units = f" (one for each {about.design.data.unit})" if about.design.data.unit else ""
     sizes = (
-        splits.get("calibration")
-        and f"Advice was tuned on {splits['tuning']:,} items, calibrated on another {splits['calibration']:,}, and "
+        calibrated_on
+        and f"Advice was tuned on {splits['tuning']:,} items, calibrated on another {calibrated_on:,}{of_units}, and "
         f"computed in advance for a pool of {splits['study']:,} more."
     )
     whose = "default model's" if about.design.models else "model's"
