@@ -1,7 +1,7 @@
 """Which pairs of conditions a build compares, and which of those stand or fall by a difference in their advice."""
 
 from collections.abc import Mapping
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 import numpy as np
 
@@ -26,9 +26,36 @@ def pairs_to_diagnose(design: Design, advice: Mapping[str, Advice]) -> dict[tupl
     def only_advice_differs(a: str, b: str) -> bool:
         if any({a, b} <= names for names in interleaved):  # neighbouring steps of a dose are meant to be alike
             return False
+        if conditions[a].method == conditions[b].method and not _meet_on_equal_terms(design, a, b):
+            return False
         return not _put_differently(design, conditions[a], conditions[b], advice[a])
 
     return {(a, b): only_advice_differs(a, b) for a, b in pairs}
+
+
+def _meet_on_equal_terms(design: Design, a: str, b: str) -> bool:
+    """Whether one block has both, for people who are treated alike.
+
+    If not, the same advice under two names is meant: a pre-test and a post-test, or one test after two trainings.
+    """
+    for block in design.all_blocks:
+        with_a, with_b = ([arm for arm, names in enumerate(block.arms) if name in names] for name in (a, b))
+        for one, other in product(with_a, with_b):
+            if _treatment(design, one, {a, b}) == _treatment(design, other, {a, b}):
+                return True
+    return False
+
+
+def _treatment(design: Design, arm: int, pair: set[str]) -> list[list[str]]:
+    """What an arm gets in each block, whatever it is called. The two of the `pair` count as one."""
+
+    def described(name: str) -> str:
+        if name in pair:
+            return "the pair"
+        condition = design.condition(name)
+        return repr((condition.method, condition.model, condition.presentation, sorted(condition.wording.items())))
+
+    return [sorted(map(described, block.conditions_in(arm))) for block in design.all_blocks]
 
 
 def _put_differently(design: Design, a: ConditionDesign, b: ConditionDesign, advice: Advice) -> bool:

@@ -167,6 +167,24 @@ def test_alike_advice_is_a_concern_only_if_nothing_else_differs(build, kind, dif
     assert any("different advice on only" in concern for concern in version.concerns) == told
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "alike"),
+    [
+        ('between = ["top1", "sets"]', 'between = ["a", "b"]', []),  # one test after two trainings
+        ('within = ["a", "top1"]', 'within = ["b", "sets"]', []),  # a pre-test and a post-test
+        ('between = ["top1", "sets"]', 'within = ["a", "b"]', ['"a" and "b"']),
+        ('within = ["top1", "sets"]', 'between = ["a", "b"]', ['"a" and "b"']),
+        ('between = ["top1", "one"]', 'between = ["a", "b"]', ['"top1" and "one"']),
+    ],
+)
+def test_the_same_advice_under_two_names_is_no_concern_if_its_place_differs(build, first, second, alike):
+    advice = {"top1": 'advice = "top1"', "sets": 'advice = "top-k"\nk = 3', "one": 'advice = "top-k"\nk = 1'}
+    conditions = {name: keys for name, keys in advice.items() if f'"{name}"' in first + second}
+    more = f'[[blocks]]\nname = "first"\n{first}\n[[blocks]]\nname = "second"\n{second}'
+    version = build(conditions=conditions | dict.fromkeys("ab", CONDITIONS["none"]), more=more)
+    assert [concern.split(" give ")[0] for concern in version.concerns if "different advice" in concern] == alike
+
+
 def test_many_interleaved_conditions_have_a_short_summary_and_few_pairs(build):
     conditions = {f"a{step}": f'advice = "raps"\nalpha = {0.05 + step / 200}' for step in range(60)}
     block = f"[[blocks]]\nwithin = {json.dumps(list(conditions))}\ninterleave = true\ncount = 1"
