@@ -75,7 +75,8 @@ def _instructions_on_advice(design: Design, run: Run) -> Iterator[str]:
     words = design.wording_in(run.conditions)
     own = {key for key in design.condition(run.conditions[0]).wording if key.startswith("instructions")}
     keys = own | {"instructions_advice", "instructions_hit_rate"}
-    if run.block.trials.hand_picked:
+    states_its_own = "instructions_hit_rate" in own and "{hit_rate}" not in words.instructions_hit_rate
+    if run.block.trials.hand_picked and not states_its_own:
         keys.remove("instructions_hit_rate")  # it is not shown
     for key in sorted(keys):
         yield from _SENTENCE_END.split(getattr(words, key))

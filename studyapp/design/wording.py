@@ -28,6 +28,13 @@ BEFORE_ALLOCATION = {
     *("taken_part", "bad_link", "waiting", "needs_javascript", "preview"),
     *("invitation_needed", "invitation_unknown", "invitation_used"),
 }
+# These belong to no trials: a person reads them at the end, or whenever something happens.
+OF_THE_WHOLE_VISIT = {
+    *("survey_title", "finish", "saving", "done_title", "debrief", "bonus_earned", "code", "copy_code", "copied"),
+    *("submit_hit", "go_back", "going_back", "stay", "give_back", "screened_out", "ended", "place_lost", "voided"),
+    *("withdraw", "withdraw_confirm", "withdraw_yes", "withdraw_no", "withdrawing", "withdrawn"),
+    *("offline", "other_tab", "error", "begun_before", "same_person", "someone_else"),
+}
 
 
 class Wording(Options):
@@ -198,6 +205,17 @@ def shared_changes(changes: Sequence[Mapping[str, str]]) -> dict[str, str]:
     """Those that all of some conditions make to the wording. They hold on a screen that is about all of them."""
     first, *others = changes or [{}]
     return {key: text for key, text in first.items() if all(other.get(key) == text for other in others)}
+
+
+def changes_throughout(changes: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """What a person's conditions, in order, change on every screen.
+
+    Every debrief is given. Any other text of the whole visit has one place, which the last to change it takes.
+    """
+    latest = {key: text for each in changes for key, text in each.items() if key in OF_THE_WHOLE_VISIT}
+    if "debrief" in latest:
+        latest["debrief"] = "\n\n".join(dict.fromkeys(each["debrief"] for each in changes if "debrief" in each))
+    return shared_changes(changes) | latest
 
 
 def fill(text: str, **values: Any) -> str:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from studyapp.design.protocol import InstructionsStep, Protocol, QuestionsStep, Step, TrialsStep
 from studyapp.design.questions import RATINGS, Question
-from studyapp.design.wording import Wording, shared_changes
+from studyapp.design.wording import Wording, changes_throughout, shared_changes
 from studyapp.models.sql import StoredTrial
 from studyapp.participation.assignment import CHECK, MAIN, PRACTICE
 from studyapp.participation.served import ServedGroup
@@ -26,8 +26,9 @@ def page_wording(wording: Wording) -> dict[str, str]:
 @lru_cache(maxsize=1024)
 def protocol_shown(group: ServedGroup) -> Json:
     protocol, plan = group.version.protocol, group.plan
+    changes = changes_throughout([protocol.condition(name).wording for name in plan.conditions])
     return {
-        "wording": page_wording(protocol.wording.amended(_changes_throughout(group))),
+        "wording": page_wording(protocol.wording.amended(changes)),
         "comprehension": [question.model_dump(exclude={"answer"}) for question in protocol.comprehension],
         "examples": protocol.examples,
         "steps": [_step_shown(step, protocol) for step in plan.steps],
@@ -113,13 +114,6 @@ def _outline(group: ServedGroup) -> Json:
         "closing_ratings": [question.name for question in closing if question.name in RATINGS],
         "survey": [_question_shown(question) for question in closing if question.name not in RATINGS],
     }
-
-
-def _changes_throughout(group: ServedGroup) -> dict[str, str]:
-    """What all of the group's conditions change, and the debrief of every one that has its own."""
-    changes = [group.version.protocol.condition(name).wording for name in group.plan.conditions]
-    debriefs = dict.fromkeys(each["debrief"] for each in changes if "debrief" in each)
-    return shared_changes(changes) | ({"debrief": "\n\n".join(debriefs)} if debriefs else {})
 
 
 def _question_shown(question: Question) -> Json:
