@@ -131,9 +131,10 @@ class Analysis:
     def _with_unaided(self, metric: str, condition: str, subset: Subset) -> tuple[Scores, Scores]:
         """A condition's scores, and the unaided ones that they are measured against."""
         shared = self.trials.beside_unaided([condition], subset)
-        own = self.trials.scores(metric, condition, shared if shared.blocks else subset)
+        baseline = self.trials.baseline_for([condition], shared)
         sets_of = condition if metric == "excess_bias" else None
-        return own, self.trials.unaided_scores(metric, shared, sets_of=sets_of)
+        own = self.trials.scores(metric, condition, shared)
+        return own, self.trials.unaided_scores(metric, baseline, sets_of=sets_of)
 
     def _excess(self, own: Scores, unaided: Scores) -> Estimate:
         if own.overlaps(unaided):

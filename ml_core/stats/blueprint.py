@@ -1,6 +1,6 @@
 """A study as a power simulation needs it, and the trials that simulated participants give in it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,8 +64,12 @@ class Blueprint:
         """The conditions that defer an item that somebody may see."""
         seen = np.zeros(len(self.pool.labels), dtype=bool)
         for block in self.blocks:
-            seen[_drawn_on(block, self.pool) if block.shared_list is None else list(block.shared_list)] = True
+            seen[_may_show(block, self.pool)] = True
         return [name for name, shown in self.conditions.items() if shown.deferred[seen].any()]
+
+    @cached_property
+    def item_pools(self) -> dict[str, Hashable]:
+        return {block.name: frozenset(_may_show(block, self.pool)) for block in self.blocks}
 
     @cached_property
     def layout(self) -> Layout:
@@ -113,6 +117,7 @@ def simulate_trials(study: Blueprint, per_group: int, rng: np.random.Generator) 
         holds_answer=lambda name, rows: study.conditions[name].holds(items[rows], answers[rows]).astype(float),
         layout=study.layout,
         unaided=study.unaided,
+        item_pools=study.item_pools,
         rated_once={
             rating: frozenset(block.name for block in study.blocks if rating in block.asked_once) for rating in RATINGS
         },
@@ -136,6 +141,10 @@ def _drawn_on(block: BlockPlan, pool: Pool) -> Integers:
     if block.items is None:
         return pool.by_difficulty
     return pool.by_difficulty[np.isin(pool.by_difficulty, block.items)]
+
+
+def _may_show(block: BlockPlan, pool: Pool) -> list[int]:
+    return _drawn_on(block, pool).tolist() if block.shared_list is None else list(block.shared_list)
 
 
 def _item_lists(block: BlockPlan, pool: Pool, people: int, rng: np.random.Generator) -> list[Integers]:

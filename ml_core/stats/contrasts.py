@@ -32,7 +32,7 @@ class Contrast:
         """For excess bias: the sets of a, and those of b, scored against the same unaided answers."""
         if self.metric != "excess_bias":
             return None
-        subset = trials.beside_unaided(self.pair, self.subset)
+        subset = trials.baseline_for(self.pair, self.subset)
         under_a = trials.unaided_scores(self.metric, subset, sets_of=self.a)
         under_b = trials.unaided_scores(self.metric, subset, sets_of=self.b)
         return under_a, under_b

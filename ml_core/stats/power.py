@@ -65,7 +65,7 @@ def simulate_power(
     # Each of the three has the axes (studies, sizes, contrasts).
     p_values, differences, variances = np.concatenate(batches, axis=-1).transpose(2, 3, 1, 0)
     rejected = holm(p_values) <= study.plan.significance
-    difference = Moments.of(differences[:, -1].T).mean
+    difference = np.nan_to_num(Moments.of(differences[:, -1].T).mean)  # NaN where no study had values
     variance = Moments.of(variances[:, -1].T).mean
     return SimulatedPower(
         sizes=sizes,
@@ -73,7 +73,7 @@ def simulate_power(
         paired=[each.paired for each in samples],
         power=rejected.mean(axis=0),
         any_power=rejected.any(axis=2).mean(axis=0),
-        differences=np.nan_to_num(difference),
+        differences=difference,
         effect_sizes=np.divide(difference, np.sqrt(variance), out=np.zeros(len(contrasts)), where=variance > 0),
         studies=studies,
     )

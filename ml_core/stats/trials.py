@@ -1,12 +1,13 @@
 """A study's trials as one long table, and their reduction to one value a person. Reports and power share it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ml_core.stats.baselines import Baselines
 from ml_core.stats.facts import only_where
 from ml_core.stats.layout import Layout
 from ml_core.stats.measures import MEASURES, Integers, Mask, Values
@@ -49,6 +50,7 @@ class TrialTable:
     layout: Layout
     unaided: tuple[str, ...]
     rated_once: Mapping[str, frozenset[str]]  # for each rating, the blocks that ask for it once and not on each trial
+    item_pools: Mapping[str, Hashable] | None = None  # as in `Baselines`; None where the design is unknown
     _masks: dict[tuple[str, Subset], Mask] = field(default_factory=dict, init=False, repr=False)
     _holds: dict[tuple[str, str], Values] = field(default_factory=dict, init=False, repr=False)
     _scores: dict[tuple[object, ...], Scores] = field(default_factory=dict, init=False, repr=False)
@@ -86,10 +88,10 @@ class TrialTable:
             return False
         return not self.is_rated_once(metric, conditions, subset.blocks)
 
-    def has(self, metric: str, condition: str) -> bool:
-        if metric == "excess_bias" and not self.unaided_scores(metric, Subset(), sets_of=condition).present.size:
+    def has(self, metric: str, condition: str, blocks: frozenset[str] | None = None) -> bool:
+        if metric == "excess_bias" and not self._has_baseline(condition, blocks or self.layout.blocks[condition]):
             return False
-        return bool(self.scores(metric, condition, Subset()).present.size)
+        return bool(self.scores(metric, condition, Subset(blocks=blocks)).present.size)
 
     def mask(self, condition: str, subset: Subset) -> Mask:
         """Which of the condition's rows are in the subset."""
@@ -115,8 +117,13 @@ class TrialTable:
     def beside_unaided(self, conditions: Collection[str], subset: Subset) -> Subset:
         """The subset, in those of its blocks that hold both these conditions and unaided trials, if there are any."""
         blocks = subset.blocks or self.layout.blocks_of(conditions)
-        shared = blocks & self.layout.blocks_of(self.unaided)
-        return replace(subset, blocks=shared or None)
+        shared = blocks & self._baselines.unaided_blocks
+        return replace(subset, blocks=shared) if shared else subset
+
+    def baseline_for(self, conditions: Collection[str], subset: Subset) -> Subset:
+        """The unaided trials that these conditions' trials in the subset are measured against."""
+        blocks = subset.blocks or self.layout.blocks_of(conditions)
+        return replace(subset, blocks=self._baselines.blocks_for(conditions, blocks))
 
     def reduce(self, condition: str, values: Values, chosen: Mask, how: str = "mean") -> Scores:
         """From a value on each of the condition's rows to one a person, over the chosen rows."""
@@ -134,6 +141,24 @@ class TrialTable:
             person, people = pd.factorize(self.person[rows], sort=True)
             found[name] = people, person
         return found
+
+    @cached_property
+    def _baselines(self) -> Baselines:
+        pools = self._items_shown() if self.item_pools is None else self.item_pools
+        return Baselines(self.layout.blocks, self.unaided, pools)
+
+    def _items_shown(self) -> dict[str, Hashable]:
+        """Each block's items and their shares. Without the design, nothing less shows that two blocks are alike."""
+        if self.item is None:
+            return {}
+        return {
+            name: frozenset(pd.Series(self.item[inside]).value_counts(normalize=True).items())
+            for name, inside in self.in_block.items()
+        }
+
+    def _has_baseline(self, condition: str, blocks: frozenset[str]) -> bool:
+        baselines = (self.baseline_for([condition], Subset(blocks=frozenset([block]))) for block in blocks)
+        return any(self.unaided_scores("excess_bias", each, sets_of=condition).present.size for each in baselines)
 
     def _subset(self, metric: str, scope: str, conditions: Collection[str], blocks: frozenset[str] | None) -> Subset:
         deferring = self.deferring.intersection(conditions)

@@ -1,8 +1,9 @@
 """Whether a design records what its primary comparisons need. One without values would drop out of Holm's family."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ml_core.stats.baselines import Baselines
 from ml_core.stats.measures import MEASURES
 from ml_core.stats.plan import AnalysisPlan, Primary
 from studyapp.design.blocks import Block
@@ -24,6 +25,19 @@ FIXED_BY_THE_SET = ("adoption", "accuracy_missed", "switching_to_advice")
 class Measured:
     conditions: Mapping[str, ConditionDesign]
     blocks: Sequence[Block]
+
+    @property
+    def blocks_by_condition(self) -> dict[str, frozenset[str]]:
+        found: dict[str, set[str]] = {name: set() for name in self.conditions}
+        for block in self.blocks:
+            for name in block.conditions:
+                found[name].add(block.name)
+        return {name: frozenset(own) for name, own in found.items()}
+
+    @property
+    def item_pools(self) -> dict[str, Hashable]:
+        """By block; equal where two blocks draw on the same items in the same way."""
+        return {block.name: _item_pool(block) for block in self.blocks}
 
     def ratings_after(self, block: Block, conditions: Sequence[str]) -> list[str]:
         """The ratings that are asked once, after these conditions' trials. Without advice there is only confidence."""
@@ -69,7 +83,18 @@ class Measured:
             return f'neither "{primary.a}" nor "{primary.b}" defers any item. Remove trials, or add a deferral_rate.'
         if metric in FIXED_BY_THE_SET and all(condition.answer_from == "set" for condition in pair):
             return f'with answer_from = "set" in both conditions, {metric} cannot vary. Compare something else.'
+        if metric == "excess_bias" and not self._has_baseline(primary):
+            return (
+                f'excess_bias needs answers without advice to the same items as "{primary.a}" and "{primary.b}" have. '
+                'Put all three in one block, or give their blocks the same where, balance and items (not "common").'
+            )
         return None
+
+    def _has_baseline(self, primary: Primary) -> bool:
+        pair = (primary.a, primary.b)
+        compared = frozenset(block.name for name in pair for block in self.blocks_for(primary, name))
+        unaided = [name for name, condition in self.conditions.items() if condition.unaided]
+        return bool(Baselines(self.blocks_by_condition, unaided, self.item_pools).blocks_for(pair, compared))
 
     def _on_each_trial(self, primary: Primary, condition: str) -> bool:
         blocks = self.blocks_for(primary, condition)
@@ -80,3 +105,13 @@ class Measured:
         in_turn = [block for block in self.blocks_for(primary, condition) if not block.interleave]
         once = any(primary.metric in self.ratings_after(block, [condition]) for block in in_turn)
         return once or self._on_each_trial(primary, condition)
+
+
+def _item_pool(block: Block) -> Hashable:
+    trials = block.trials
+    if isinstance(trials.items, list):
+        return frozenset(trials.items)
+    if trials.items != "random":  # a list that is drawn once shares no item with another
+        return block.name
+    where = frozenset((column, frozenset(values)) for column, values in (block.where or {}).items())
+    return where, frozenset(trials.balance)

@@ -6,11 +6,7 @@ from studyapp.design.definition import Design
 
 
 def layout_of(design: Design) -> Layout:
-    blocks: dict[str, set[str]] = {name: set() for name in design.names}
-    for block in design.all_blocks:
-        for name in block.conditions:
-            blocks[name].add(block.name)
-    return Layout({name: frozenset(own) for name, own in blocks.items()}, within=design.is_within)
+    return Layout(design.measured.blocks_by_condition, within=design.is_within)
 
 
 def is_paired(design: Design, primary: Primary) -> bool:

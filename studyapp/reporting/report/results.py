@@ -1,7 +1,7 @@
 """Everything that a report says, computed once from the files."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from ml_core.errors import InputError
 from ml_core.progress import Progress
 from ml_core.stats.analysis import Analysis, ContrastResult
 from ml_core.stats.contrasts import Contrast
+from ml_core.stats.measures import Mask
 from ml_core.stats.plan import EVERY_PAIR_BETWEEN, AnalysisPlan
 from ml_core.stats.reading.columns import TrialColumns
 from ml_core.stats.reading.records import Records, read_records
@@ -102,12 +103,17 @@ def analyse(path: Path, *, split_by: Sequence[str], simulated: bool, slides: boo
     plan.check(records.conditions, unaided=unaided or ())
     sample = select_sample(records, plan.exclude)
     columns = TrialColumns(records, unaided=unaided)
-    analysis = Analysis(columns.table(sample.analysed), plan, seed)
+    item_pools = about.design.measured.item_pools if about else None
+
+    def analysis_of(people: Mask) -> Analysis:
+        return Analysis(replace(columns.table(people), item_pools=item_pools), plan, seed)
+
+    analysis = analysis_of(sample.analysed)
     by_pair = {}
     for done, pair in enumerate(analysis.pairs):
         progress("Comparing the conditions", done / len(analysis.pairs))
         by_pair[pair] = analysis.results(*pair)
-    unexcluded = Analysis(columns.table(sample.eligible), plan, seed) if sample.excluded else None
+    unexcluded = analysis_of(sample.eligible) if sample.excluded else None
     return Results(path.name, about, records, sample, analysis, by_pair, unexcluded, simulated or bool(declared))
 
 

@@ -1,5 +1,7 @@
 """From files to comparisons, against values worked by hand and a plain row-by-row reckoning."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,10 +21,10 @@ TRIALS, PEOPLE = example_export(per_condition=12, items=200)
 SCORED = TRIALS[TRIALS.practice == 0]
 
 
-def analyse(path, split_by=(), **plan):
+def analyse(path, split_by=(), item_pools=None, **plan):
     records, plan = read_records(path, split_by=split_by), AnalysisPlan(**plan)
     sample = select_sample(records, plan.exclude)
-    return Analysis(TrialColumns(records).table(sample.analysed), plan)
+    return Analysis(replace(TrialColumns(records).table(sample.analysed), item_pools=item_pools), plan)
 
 
 def findings(analysis, a, b):

@@ -168,6 +168,14 @@ def test_every_design_keeps_the_stated_level(design, metric, b):
     assert 0.035 < simulate_power(blueprint, [20], studies=2000).power[0, 0] < 0.065
 
 
+def test_a_comparison_without_values_has_no_power_and_no_effect():
+    baseline = replace(BASELINE, items=POOL.by_difficulty[:500])
+    groups = [[baseline, BlockPlan([name], 10, "main")] for name in ("top1", "raps")]
+    blueprint = replace(study({"metric": "excess_bias", "a": "raps", "b": "top1"}), groups=groups)
+    result = simulate_power(blueprint, [10], studies=10)
+    assert (result.power[0, 0], result.effect_sizes[0]) == (0, 0)
+
+
 def test_pairing_takes_out_the_differences_between_people():
     apart = study({"a": "top1", "b": "none"}, skill=0.4, spread=1.5, reliance=0.3)
     together = replace(apart, groups=[[BlockPlan(["top1", "none"], 15)]])

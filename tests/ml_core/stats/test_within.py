@@ -21,6 +21,7 @@ COUNTERBALANCED = {
 }
 # Everyone works alone before and after, and one arm of the main block does too.
 ARMS = {name: {"baseline": ["none"], "main": [name], "transfer": ["none"]} for name in ("none", "top1", "raps")}
+ONE_POOL = dict.fromkeys(["baseline", "main", "transfer"], "all items")
 
 
 def means(trials, column="correct"):
@@ -81,7 +82,7 @@ def test_the_checks_keep_their_level_within_people():
 
 def test_counterbalanced_conditions_are_paired_on_every_measure(tmp_path):
     trials, people = export_with_blocks(COUNTERBALANCED)
-    analysis = analyse(save_export(tmp_path, trials, people))
+    analysis = analyse(save_export(tmp_path, trials, people), item_pools=ONE_POOL)
     found = findings(analysis, "top1", "raps")
     assert {each.comparison.test for each in found.values()} == {"paired"}
     for metric, column in [("accuracy", "correct"), ("utility", "utility")]:
@@ -126,7 +127,7 @@ def test_conditions_that_share_a_block_are_compared_only_there(tmp_path):
 
 def test_a_partial_overlap_is_paired_on_those_who_have_both(tmp_path):
     trials, people = export_with_blocks({name: ARMS[name] for name in ("top1", "raps")})
-    analysis = analyse(save_export(tmp_path, trials, people))
+    analysis = analyse(save_export(tmp_path, trials, people), item_pools=ONE_POOL)
     result = findings(analysis, "none", "raps")["accuracy", "all"]
     both = means(trials).dropna(subset="raps")
     assert (result.comparison.a.n, result.left_out, result.contrast.subset.blocks) == (12, 12, None)
@@ -136,6 +137,28 @@ def test_a_partial_overlap_is_paired_on_those_who_have_both(tmp_path):
     excess = [(bias(trials, name, name) - bias(trials, "none", name)).dropna() for name in ("top1", "raps")]
     between = findings(analysis, "top1", "raps")["excess_bias", "all"].comparison
     assert between.p_value == pytest.approx(stats.ttest_ind(*excess, equal_var=False).pvalue)
+
+
+@pytest.mark.parametrize("item_pools", [None, {"baseline": "easy", "main": "hard"}])
+def test_answers_to_other_items_are_no_baseline(tmp_path, item_pools):
+    path = save_export(tmp_path, *export_with_blocks(COUNTERBALANCED))
+    analysis = analyse(path, item_pools=item_pools, primary=[{"metric": "excess_bias", "a": "raps", "b": "top1"}])
+    assert "excess_bias" not in analysis.measured
+    assert analysis.primary[0].comparison.p_value is None
+    assert analysis.gain_over_people("raps").mean is None
+
+
+def test_only_the_unaided_block_with_the_same_items_is_the_baseline(tmp_path):
+    trials, people = export_with_blocks({"raps": ARMS["raps"]})
+    analysis = analyse(save_export(tmp_path, trials, people), item_pools=ONE_POOL | {"baseline": "easy"})
+    accuracy = means(trials[trials.block != "baseline"])
+    assert analysis.gain_over_people("raps").mean == pytest.approx((accuracy.raps - accuracy.none).mean())
+
+
+def test_a_file_can_show_that_its_blocks_had_the_same_items(tmp_path):
+    rows = "p,one,x,1,0,\np,one,x,2,1,\np,two,y,1,1,cat\np,two,y,2,1,cat\n"
+    analysis = analyse(write(tmp_path, f"participant,block,condition,item,correct,advice\n{rows}"))
+    assert analysis.gain_over_people("y").mean == 0.5
 
 
 def test_ratings_in_the_surveys_belong_to_their_condition_and_block(tmp_path):

@@ -121,7 +121,7 @@ def bias(results: Results) -> ReportTable:
         "Larger sets catch more wrong answers by chance, so a difference in bias is not a difference in influence.",
         "Excess bias removes that part."
         if "excess_bias" in results.analysis.measured
-        else "Excess bias would remove that part, but needs the answers of a condition without advice.",
+        else "Excess bias would remove that part, but needs answers without advice to the same items.",
     )
     return _table(
         results, "bias", "Bias", results.select(["bias", "excess_bias"], WHOLE), ["Comparison", "Measure", *_TEST], note

@@ -121,6 +121,9 @@ def team(results: Results) -> ReportTable:
         analysis.within
         and analysis.people_alone.n
         and "People who also worked alone are set against themselves, in the same block where it has unaided trials.",
+        analysis.people_alone.n
+        and len(analysis.trials.in_block) > 1
+        and "Another block's unaided trials count only if it is known to draw on the same items.",
     )
     return ReportTable("team", "The team against the model alone and people alone", header, rows, note)
 
