@@ -45,8 +45,8 @@ def primary_contrasts(trials: TrialTable, plan: AnalysisPlan) -> list[Contrast]:
     """The Holm family, grouped by measure. The default one leaves out what was not measured."""
     distinct = {}
     for each in plan.family(list(trials.rows), within=trials.layout.within):
-        if plan.primary or (trials.has(each.metric, each.a) and trials.has(each.metric, each.b)):
-            subset = trials.contrast_subset(each.metric, each.trials, each.a, each.b)
+        subset = trials.contrast_subset(each.metric, each.trials, each.a, each.b)
+        if plan.primary or all(trials.has(each.metric, name, subset.blocks) for name in (each.a, each.b)):
             contrast = Contrast(each.metric, each.a, each.b, subset)
             # Two declarations can be the same, such as all and non-deferred trials where nothing is deferred.
             distinct[contrast.key] = contrast

@@ -9,7 +9,7 @@ from ml_core.errors import InputError
 from studyapp.admin.charts import Chart
 from studyapp.design.stored import design_of
 from studyapp.models import Version
-from studyapp.reporting.layout import all_paired, per_arm
+from studyapp.reporting.layout import all_paired, paired_arms, per_arm
 
 
 class EffectForm(forms.Form):
@@ -49,7 +49,11 @@ def overview(version: Version, query: QueryDict, posted: SimulationForm | None) 
     if form.is_valid():
         try:
             size = size_for_effect(
-                **form.cleaned_data, significance=design.analysis.significance, tests=family_size(design), paired=paired
+                **form.cleaned_data,
+                significance=design.analysis.significance,
+                tests=family_size(design),
+                paired=paired,
+                arms=paired_arms(design),
             )
             context["needs"] = what_it_takes(version, design, size.per_arm)
             context["charts"] = [_chart("Power", size.curve, unit)]

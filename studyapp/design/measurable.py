@@ -54,6 +54,13 @@ class Measured:
         own = [block for block in self.blocks if condition in block.conditions]
         return [block for block in own if {primary.a, primary.b} <= set(block.conditions)] or own
 
+    def blocks_with_values(self, primary: Primary, condition: str) -> list[Block]:
+        """Those of `blocks_for` that record the measure: not every block asks for every rating."""
+        blocks = self.blocks_for(primary, condition)
+        if primary.metric not in RATINGS:
+            return blocks
+        return [block for block in blocks if self._asks(block, primary.metric, condition)]
+
     def asked_once(self, primary: Primary) -> bool:
         """Whether it is of a rating that one of its conditions is not asked on each trial."""
         return primary.metric in RATINGS and not all(
@@ -72,7 +79,7 @@ class Measured:
         for timing in {TIMING_FOR[fact] for fact in MEASURES[metric].facts if fact in TIMING_FOR}:
             if lacking := [condition.name for condition in pair if condition.timing != timing]:
                 return f'{metric} needs timing = "{timing}", which "{lacking[0]}" lacks. Add it, or compare another.'
-        if metric in RATINGS and (unasked := [each.name for each in pair if not self._is_asked(primary, each.name)]):
+        if unasked := [each.name for each in pair if not self.blocks_with_values(primary, each.name)]:
             return (
                 f'nobody rates {metric} under "{unasked[0]}", since its ratings are off or it is interleaved. '
                 "Change that, or compare something else."
@@ -97,14 +104,16 @@ class Measured:
         return bool(Baselines(self.blocks_by_condition, unaided, self.item_pools).blocks_for(pair, compared))
 
     def _on_each_trial(self, primary: Primary, condition: str) -> bool:
-        blocks = self.blocks_for(primary, condition)
-        return primary.metric != "trust" and any(block.trials.ratings == "trial" for block in blocks)
+        return any(_asks_on_each_trial(block, primary.metric) for block in self.blocks_for(primary, condition))
 
-    def _is_asked(self, primary: Primary, condition: str) -> bool:
+    def _asks(self, block: Block, rating: str, condition: str) -> bool:
         """A rating of a whole interleaved block is of none of its conditions."""
-        in_turn = [block for block in self.blocks_for(primary, condition) if not block.interleave]
-        once = any(primary.metric in self.ratings_after(block, [condition]) for block in in_turn)
-        return once or self._on_each_trial(primary, condition)
+        once = not block.interleave and rating in self.ratings_after(block, [condition])
+        return once or _asks_on_each_trial(block, rating)
+
+
+def _asks_on_each_trial(block: Block, rating: str) -> bool:
+    return rating != "trust" and block.trials.ratings == "trial"
 
 
 def _item_pool(block: Block) -> Hashable:

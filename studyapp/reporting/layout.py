@@ -9,14 +9,24 @@ def layout_of(design: Design) -> Layout:
     return Layout(design.measured.blocks_by_condition, within=design.is_within)
 
 
-def is_paired(design: Design, primary: Primary) -> bool:
-    """Whether anybody has both of its conditions, in the blocks that it is limited to."""
+def _arms_with_both(design: Design, primary: Primary) -> int:
+    """The number of arms whose people have a value in both of its conditions, in the blocks that it is limited to."""
 
     def arms_with(condition: str) -> set[int]:
-        blocks = design.measured.blocks_for(primary, condition)
+        blocks = design.measured.blocks_with_values(primary, condition)
         return {arm for arm in range(design.arms) for block in blocks if condition in block.conditions_in(arm)}
 
-    return not arms_with(primary.a).isdisjoint(arms_with(primary.b))
+    return len(arms_with(primary.a) & arms_with(primary.b))
+
+
+def is_paired(design: Design, primary: Primary) -> bool:
+    return _arms_with_both(design, primary) > 0
+
+
+def paired_arms(design: Design) -> int:
+    """The fewest arms that enter one of the paired primary tests. In a crossover, both do."""
+    counts = (_arms_with_both(design, primary) for primary in design.primary_comparisons)
+    return min((count for count in counts if count), default=1)
 
 
 def all_paired(design: Design) -> bool:

@@ -38,16 +38,20 @@ def family_size(design: Design) -> int:
 
 
 def size_for_effect(
-    effect_size: float, *, power: float, significance: float, tests: int, paired: bool = False
+    effect_size: float, *, power: float, significance: float, tests: int, paired: bool = False, arms: int = 1
 ) -> SampleSize:
+    """`arms` is the number of arms whose people enter a paired test together."""
     needed = min_sample_size(effect_size, power=power, significance=significance, tests=tests, paired=paired)
     if math.isinf(needed):
         raise InputError("No number of participants can find an effect that small. Give a larger effect size.")
-    sizes = sorted({*_sizes_up_to(2 * int(needed)), int(needed)})
+    pooled = arms if paired else 1
+    in_each_arm = math.ceil(needed / pooled)
+    sizes = sorted({*_sizes_up_to(2 * in_each_arm), in_each_arm})
     curve = [
-        (size, power_at(effect_size, size, significance=significance, tests=tests, paired=paired)) for size in sizes
+        (size, power_at(effect_size, size * pooled, significance=significance, tests=tests, paired=paired))
+        for size in sizes
     ]
-    return SampleSize(int(needed), curve)
+    return SampleSize(in_each_arm, curve)
 
 
 def what_it_takes(version: Version, design: Design, in_each_arm: int) -> str:

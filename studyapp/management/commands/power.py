@@ -10,7 +10,7 @@ from studyapp.design.stored import design_of
 from studyapp.jobs.arguments import PowerArguments
 from studyapp.management.base import SetwiseCommand, positive
 from studyapp.models import Version
-from studyapp.reporting.layout import all_paired, per_arm
+from studyapp.reporting.layout import all_paired, paired_arms, per_arm
 
 BAR = 30
 
@@ -79,7 +79,8 @@ class Command(SetwiseCommand):
         significance = options["significance"] or (design.analysis.significance if design else 0.05)
         effect, power = options["effect_size"], options["power"]
         paired = _is_paired(design, asked=options["paired"])
-        size = size_for_effect(effect, power=power, significance=significance, tests=tests, paired=paired)
+        arms = paired_arms(design) if design else 1
+        size = size_for_effect(effect, power=power, significance=significance, tests=tests, paired=paired, arms=arms)
         needed, pay = size.per_arm, options["pay"]
         if version and design:
             people = what_it_takes(version, design, needed)

@@ -12,7 +12,7 @@ from ml_core.stats.measures import MEASURES
 from ml_core.stats.plan import Primary, compares_every_pair
 from ml_core.writing import escape_markdown, markdown_table
 from studyapp.design.definition import Design
-from studyapp.reporting.layout import all_paired, is_paired
+from studyapp.reporting.layout import all_paired, is_paired, paired_arms
 from studyapp.reporting.report.about import About
 from studyapp.reporting.report.content import method
 from studyapp.reporting.report.content.elements import ReportTable
@@ -132,11 +132,13 @@ def _sample_size(study: About, tests: int) -> str:
     if not tests or size < 2:
         return stopping
     between = f"d = {detectable_effect(size, significance=level, tests=tests):.2f}"
-    within = f"dz = {detectable_effect(size, significance=level, tests=tests, paired=True):.2f} within {size:,} people"
+    pairs = size * paired_arms(study.design)
+    dz = detectable_effect(pairs, significance=level, tests=tests, paired=True)
+    within = f"dz = {dz:.2f} within {pairs:,} people"
     if all_paired(study.design):
         effect = within
-    elif study.layout.within:
-        effect = f"{within}, or {between} between two such groups,"
+    elif any(is_paired(study.design, primary) for primary in study.design.primary_comparisons):
+        effect = f"{within}, or {between} between two groups of {size:,},"
     else:
         effect = between
     return f"{stopping} That gives 80% power for an effect of {effect} at the first step of Holm's correction."

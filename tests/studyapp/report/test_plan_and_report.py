@@ -1,5 +1,7 @@
 """What a design plans for its blocks is what its report does."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -8,6 +10,8 @@ from ml_core.errors import InputError
 CONDITIONS = {"alone": 'advice = "none"', "top1": 'advice = "top1"', "raps": 'advice = "raps"'}
 EXCESS_BIAS = '[[analysis.primary]]\nmetric = "excess_bias"\na = "raps"\nb = "top1"\n'
 BETWEEN = 'between = ["top1", "raps"]'
+CROSSED = 'between = ["raps", "top1"]'
+WITHIN = 'within = ["top1", "raps"]'
 
 
 def blocks(*tables):
@@ -30,3 +34,33 @@ def test_excess_bias_against_other_items_is_refused(build, key):
 def test_excess_bias_is_reported_only_against_the_same_items(build, setwise, tmp_path, key, reported):
     build(conditions=CONDITIONS, more=blocks(f'condition = "alone"\n{key}', f'{BETWEEN}\nbalance = ["label"]'))
     assert ("excess_bias" in set(comparisons(setwise, tmp_path).metric)) == reported
+
+
+def test_both_arms_of_a_crossover_count_towards_its_power(build, setwise, admin_client, tmp_path):
+    version = build(
+        conditions=["top1", "raps"], more=blocks(BETWEEN, CROSSED) + '[[analysis.primary]]\na = "raps"\nb = "top1"'
+    )
+    printed = setwise("power", "zoo", "--effect-size", 0.5)
+    assert "People needed: 17 an arm, 34 in all." in printed
+    assert "17    81%" in printed
+    assert "17 an arm, 34 in all" in admin_client.get(f"/admin/studyapp/study/{version.study_id}/power/").text
+    setwise("preregister", "zoo", "--out", tmp_path)
+    assert "dz = 0.37 within 60 people" in (tmp_path / "preregistration.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        (BETWEEN, f"{WITHIN}\ninterleave = true"),
+        (BETWEEN, f'{WITHIN}\nratings = "none"'),
+        (f'{BETWEEN}\nratings = "none"', f'{CROSSED}\nratings = "end"'),
+        (f'{WITHIN}\nratings = "none"', 'condition = "top1"', 'condition = "raps"'),
+    ],
+)
+def test_the_report_runs_the_tests_that_were_preregistered(build, setwise, tmp_path, tables):
+    build(conditions=["top1", "raps"], more=blocks(*tables))
+    setwise("preregister", "zoo", "--out", tmp_path)
+    plan = (tmp_path / "preregistration.md").read_text(encoding="utf-8")
+    planned = re.findall(r"^\| (\w+) .*\| (paired|independent) +\|$", plan, flags=re.MULTILINE)
+    run = comparisons(setwise, tmp_path / "report").query("primary == 1").replace({"welch": "independent"})
+    assert {title.lower(): test for title, test in planned} == dict(zip(run.metric, run.test, strict=True))
