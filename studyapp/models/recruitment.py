@@ -70,7 +70,8 @@ class Posting(models.Model):
         SENDING = "sending"
         UNKNOWN = "unknown"
         OPEN = "open"
-        FILLED = "filled"  # every place was handed in. One that is given back after that is offered again
+        # Every place was handed in, or Setwise paused it for having too many. Places that are needed are offered again.
+        FILLED = "filled"
         STOPPED = "stopped"  # its places are off offer, and can be put back
         ENDED = "ended"  # its unused places are given up for good, and their funds released
 

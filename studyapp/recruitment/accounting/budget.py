@@ -28,13 +28,11 @@ def base_cost(campaign: Campaign, people: int) -> Decimal:
 
 
 def cap(campaign: Campaign) -> Decimal:
-    """A budget that a researcher has set never moves by itself. The default covers all who were let in."""
+    """A budget that a researcher has set never moves by itself. The default grows by what freed people keep."""
     if (chosen := _chosen(campaign)) is not None:
         return chosen
     freed = campaign.payments.filter(participant__place_freed__in=[Freed.VOIDED, Freed.REPLACED])
-    finishers = campaign.participants.filter(place_freed="").exclude(finished_at=None).count()
-    people = max(finishers, protocol_of(campaign.version).target)
-    return full_cost(campaign, people) + _cost(freed.exclude(state=Payment.State.WRITTEN_OFF))
+    return _planned(campaign) + _cost(freed.exclude(state=Payment.State.WRITTEN_OFF))
 
 
 def _chosen(campaign: Campaign) -> Decimal | None:

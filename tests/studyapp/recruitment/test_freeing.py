@@ -248,13 +248,16 @@ def test_a_payment_that_was_cancelled_on_a_list_is_always_said_to_be_perhaps_pai
 
 
 @pytest.mark.parametrize("command", ["replace", "void"])
-def test_the_default_budget_covers_both_someone_who_is_included_again_and_their_replacement(recruit, command):
+def test_paying_both_someone_who_is_included_again_and_their_replacement_takes_a_larger_budget(recruit, command):
     study = recruit("link", publish=False)
     first, *_ = fill(study)
     study.run(command, "p1-0001", "--reason", "a mistake", "--yes")
     fill(study, "e")
-    assert "5 of 4 finished. Its budget is 8.55 USD." in participant_include(first.row, by=None)
+    assert "5 of 4 finished" in participant_include(first.row, by=None)
     study.run("settle", *first.row.payments.values_list("pk", flat=True), "--unpaid")
+    assert "setwise budget zoo 8.55" in study.run("pay")
+    assert study.books.spent == 4 * EACH
+    study.run("budget", "8.55")
     study.run("pay")
     assert study.books.spent == 5 * EACH
 
