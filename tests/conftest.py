@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,9 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("AWS_", "PROLIFIC_"))]:
     del os.environ[name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+# A shell's background job ignores Ctrl+C, and so would every program that a test starts and then interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["tests.fixtures", "tests.studyapp.recruitment.fixtures"]
 
