@@ -7,34 +7,19 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel
 
 from ml_core.data.columns import headings_for
 from ml_core.data.image_archive import ImageArchive
 from ml_core.data.input_files import Account, Columns, InputFile
 from ml_core.data.items import import_items
 from ml_core.data.layout import Data
+from ml_core.data.manifest import IMAGES, IMAGES_OF_0_1, ITEMS, MANIFEST, Manifest
 from ml_core.data.passed_over import note_passed_over
 from ml_core.data.paths import Folder
 from ml_core.errors import InputError, refuse_problems, suggestion
 from ml_core.progress import Progress, silent
-
-MANIFEST, ITEMS, IMAGES = "manifest.json", "items.json", "images.bin"
-IMAGES_OF_0_1 = "images.zip"
-
-
-class Manifest(BaseModel):
-    """Release 0.1.0 stored only `items` and `files`."""
-
-    items: str | None = None
-    files: dict[str, str] = {}  # each file's copy, by the name that the study file has for it
-    layout: dict[str, Any] = {}  # the other keys of [data] that the items were read with
-    headings: list[str] | None = None
-    ids_refusal: str = ""
-    notes: list[str] = []  # on what was left unused as the items were read
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ml_core.errors import InputError
+from ml_core.locks import holding
 from ml_core.progress import Progress
-from ml_core.training.locks import holding
 
 NAMES = {f"cifar{size}{part}" for size in (10, 100) for part in ("", "-train", "-test")}
 

@@ -13,9 +13,9 @@ import torch
 from numpy.typing import NDArray
 
 from ml_core.data.image_archive import ImageArchive
+from ml_core.locks import holding
 from ml_core.progress import Progress
 from ml_core.training.hardware import Hardware
-from ml_core.training.locks import holding
 from ml_core.training.pixels import CHUNK, resized_chunks
 from ml_core.training.plan import Plan
 from ml_core.training.workdir import flush_to_disk, replacing

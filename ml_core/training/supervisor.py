@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from ml_core.data.outputs import Outputs
 from ml_core.data.sources import Sources
 from ml_core.errors import InputError
+from ml_core.locks import holding
 from ml_core.progress import Progress, silent
-from ml_core.training.locks import holding
 from ml_core.training.plan import Plan, make_plan
 from ml_core.training.recipe import Recipe
 from ml_core.training.workdir import (

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from ml_core.errors import InputError
+from ml_core.locks import holding
 from ml_core.progress import Progress, silent
-from ml_core.training.locks import holding
 from ml_core.training.plan import Plan
 from ml_core.training.workdir import FAILURE, PLAN, STATUS, write_json
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from ml_core.data.sources import IMAGES, IMAGES_OF_0_1, ITEMS, MANIFEST, Manifest
+from ml_core.data.manifest import IMAGES, IMAGES_OF_0_1, ITEMS, MANIFEST, Manifest
 from studyapp.models import Dataset, Job, Study, TrainedModel, Version
 
 Owner = Dataset | Version | TrainedModel | Job

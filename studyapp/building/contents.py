@@ -22,6 +22,7 @@ from studyapp.building.outputs import outputs_read
 from studyapp.building.splitting import items_split
 from studyapp.design.compiling import compile_protocol
 from studyapp.design.conditions import DEFAULT_MODEL
+from studyapp.design.deception import deception_notice
 from studyapp.design.definition import Design
 from studyapp.jobs.running import Run
 from studyapp.models import Item, TrainedModel, Version
@@ -69,6 +70,7 @@ def version_fill(
         "concerns": [*_concerns(design, outputs, sources), *diagnosis["concerns"]],
         "deferral": models[DEFAULT_MODEL]["deferral"],
     }
+    version.build["deception"] = deception_notice(design, version.build)
     version.protocol = compile_protocol(design, version.build).model_dump(mode="json")
     return items, trained
 

@@ -9,8 +9,7 @@ from django.utils import timezone
 from ml_core.errors import InputError, suggestion
 from ml_core.options import parse_toml
 from studyapp import audit
-from studyapp.design.deception import deception_notice
-from studyapp.design.stored import design_of, protocol_of
+from studyapp.design.stored import protocol_of
 from studyapp.design.wording import CONSENT
 from studyapp.models import Campaign, Study, Version
 
@@ -51,7 +50,7 @@ def launch_concerns(version: Version, *, invitations: bool | None = None) -> lis
     if version.state != Version.State.DRAFT:
         return []
     concerns = version.concerns
-    if deception := deception_notice(design_of(version), version.build):
+    if deception := version.build.get("deception"):
         concerns.append(f"{deception} Check that your ethics approval covers it, and that the debrief explains it.")
     if _consent_is_default(version):
         concerns.append(

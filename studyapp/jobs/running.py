@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from ml_core.errors import InputError
-from ml_core.training.locks import holding
+from ml_core.locks import holding
 from studyapp import storage
 from studyapp.jobs.arguments import KINDS, JobArguments
 from studyapp.jobs.leftovers import files_sweep, workdir_lock, workdirs

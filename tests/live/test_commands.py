@@ -1,5 +1,6 @@
 """The commands, each in a process of its own with a new home folder."""
 
+import os
 import re
 import socket
 import stat
@@ -39,6 +40,15 @@ def test_output_that_nobody_reads_ends_without_a_traceback(tmp_path):
 def test_the_web_process_never_loads_torch(tmp_path):
     code = "import sys, studyapp.wsgi, studyapp.urls; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], env=programs.environment(tmp_path)).returncode == 0
+
+
+def test_commands_that_compute_nothing_load_no_numerical_library(tmp_path):
+    names = ("launch", "close", "pause", "backup", "export")
+    modules = ", ".join(f"studyapp.management.commands.{name}" for name in names)
+    code = f"import sys, django; django.setup(); import {modules}; print(*sys.modules)"
+    variables = programs.environment(tmp_path) | {"DJANGO_SETTINGS_MODULE": os.environ["DJANGO_SETTINGS_MODULE"]}
+    loaded = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True).split()
+    assert not {"pandas", "scipy"} & {*loaded}
 
 
 def test_the_migrations_match_the_models(tmp_path):
