@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from studyapp.models import Answer, Participant
 from tests.browser.visitor import PHONE, with_and_without_storage
+from tests.programs import wait_for
 from tests.studies import ANIMALS, write_data
 
 SURVEY = """
@@ -44,7 +45,8 @@ def tap_twice(visitor, name, next_screen):
     visitor.sees(next_screen)
     page.evaluate("addEventListener('click', (event) => { window.tapped = event.target.className }, {once: true})")
     page.touchscreen.tap(*place)
-    tapped = page.wait_for_function("window.tapped !== undefined && [window.tapped]").json_value()[0]
+    wait_for(lambda: page.evaluate("window.tapped !== undefined"))
+    tapped = page.evaluate("window.tapped")
     page.evaluate("window.tapped = undefined; window.setTimeout = realTimeout; null")
     page.touchscreen.tap(*place)  # a third is ignored too, and starts the real timer
     return tapped

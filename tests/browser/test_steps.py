@@ -237,7 +237,8 @@ def test_a_reload_on_any_step_comes_back_to_it_as_it_was_filled_in(two_parts, vi
 def test_every_step_goes_on_offline_with_the_next_blocks_image_held_ahead(two_parts, visit, storage):
     two_parts()
     visitor = agree(visit(before=storage))
-    visitor.page.wait_for_function("performance.getEntries().filter((e) => e.name.includes('/stimuli/')).length == 2")
+    images_fetched = "performance.getEntries().filter((e) => e.name.includes('/stimuli/')).length"
+    wait_for(lambda: visitor.page.evaluate(images_fetched) == 2)  # the page's policy forbids Playwright's own polling
     visitor.page.context.set_offline(True)
     play(visitor, screens_of_two_parts(visitor))
     visitor.sees("Saving your answers")
