@@ -24,6 +24,11 @@ class Baselines:
             return frozenset()
         return shared or frozenset(block for block in self.unaided_blocks if self._pool(block) in pools)
 
+    def have_same_items(self, a: str, b: str) -> bool:
+        """Whether two conditions share a block, or else their blocks draw on the same items."""
+        pools_a, pools_b = ({self._pool(block) for block in self.blocks[name]} for name in (a, b))
+        return bool(self.blocks[a] & self.blocks[b]) or pools_a == pools_b
+
     def _pool(self, block: str) -> Hashable:
         """A block of which nothing is known matches only itself."""
         return self.item_pools.get(block, block)

@@ -42,11 +42,12 @@ class Contrast:
 
 
 def primary_contrasts(trials: TrialTable, plan: AnalysisPlan) -> list[Contrast]:
-    """The Holm family, grouped by measure. The default one leaves out what was not measured."""
+    """The Holm family, grouped by measure. The default one leaves out what was not measured on the same items."""
     distinct = {}
     for each in plan.family(list(trials.rows), within=trials.layout.within):
         subset = trials.contrast_subset(each.metric, each.trials, each.a, each.b)
-        if plan.primary or all(trials.has(each.metric, name, subset.blocks) for name in (each.a, each.b)):
+        is_measured = all(trials.has(each.metric, name, subset.blocks) for name in (each.a, each.b))
+        if plan.primary or (is_measured and not trials.known_to_differ_in_items(each.a, each.b)):
             contrast = Contrast(each.metric, each.a, each.b, subset)
             # Two declarations can be the same, such as all and non-deferred trials where nothing is deferred.
             distinct[contrast.key] = contrast

@@ -58,7 +58,9 @@ def simulate_power(
         trials = simulate_trials(study, count * largest, rng)
         contrasts = contrasts or primary_contrasts(trials, study.plan)
         if not contrasts:
-            raise InputError("The study has too many conditions to compare every pair. Declare analysis.primary.")
+            raise InputError(
+                "The study has too many conditions, or no two on the same items. Declare analysis.primary."
+            )
         samples = [contrast.samples(trials) for contrast in contrasts]
         batches.append([_test(each, count, sizes, slides=study.plan.conventions == "slides") for each in samples])
 

@@ -125,6 +125,10 @@ class TrialTable:
         blocks = subset.blocks or self.layout.blocks_of(conditions)
         return replace(subset, blocks=self._baselines.blocks_for(conditions, blocks))
 
+    def known_to_differ_in_items(self, a: str, b: str) -> bool:
+        """Only the design can tell, since random lists of the same items differ too."""
+        return self.item_pools is not None and not self._baselines.have_same_items(a, b)
+
     def reduce(self, condition: str, values: Values, chosen: Mask, how: str = "mean") -> Scores:
         """From a value on each of the condition's rows to one a person, over the chosen rows."""
         people, person = self._people[condition]

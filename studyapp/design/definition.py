@@ -146,7 +146,7 @@ class Design(Options):
     def primary_comparisons(self) -> list[Primary]:
         """Those that were declared, or else the usual ones, as far as this design measures them."""
         family, measured = self.analysis.family(self.names, unaided=self.unaided, within=self.is_within), self.measured
-        return self.analysis.primary or [primary for primary in family if not measured.problem_with(primary)]
+        return self.analysis.primary or [primary for primary in family if measured.suits_a_default(primary)]
 
     @property
     def methods(self) -> dict[str, AdviceOptions]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ml_core.stats.baselines import Baselines
 from ml_core.stats.measures import MEASURES
@@ -67,6 +68,10 @@ class Measured:
             self._on_each_trial(primary, name) for name in (primary.a, primary.b)
         )
 
+    def suits_a_default(self, primary: Primary) -> bool:
+        """Across different items, a difference need not be the advice's. Only a researcher can choose to test it."""
+        return self._baselines.have_same_items(primary.a, primary.b) and not self.problem_with(primary)
+
     def problems_with(self, plan: AnalysisPlan) -> list[str]:
         return [
             f"analysis.primary[{number}]: {problem}"
@@ -100,8 +105,12 @@ class Measured:
     def _has_baseline(self, primary: Primary) -> bool:
         pair = (primary.a, primary.b)
         compared = frozenset(block.name for name in pair for block in self.blocks_for(primary, name))
+        return bool(self._baselines.blocks_for(pair, compared))
+
+    @cached_property
+    def _baselines(self) -> Baselines:
         unaided = [name for name, condition in self.conditions.items() if condition.unaided]
-        return bool(Baselines(self.blocks_by_condition, unaided, self.item_pools).blocks_for(pair, compared))
+        return Baselines(self.blocks_by_condition, unaided, self.item_pools)
 
     def _on_each_trial(self, primary: Primary, condition: str) -> bool:
         return any(_asks_on_each_trial(block, primary.metric) for block in self.blocks_for(primary, condition))

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from ml_core.errors import InputError
+from studyapp.design.stored import design_of
 
 CONDITIONS = {"alone": 'advice = "none"', "top1": 'advice = "top1"', "raps": 'advice = "raps"'}
 EXCESS_BIAS = '[[analysis.primary]]\nmetric = "excess_bias"\na = "raps"\nb = "top1"\n'
@@ -34,6 +35,16 @@ def test_excess_bias_against_other_items_is_refused(build, key):
 def test_excess_bias_is_reported_only_against_the_same_items(build, setwise, tmp_path, key, reported):
     build(conditions=CONDITIONS, more=blocks(f'condition = "alone"\n{key}', f'{BETWEEN}\nbalance = ["label"]'))
     assert ("excess_bias" in set(comparisons(setwise, tmp_path).metric)) == reported
+
+
+@pytest.mark.parametrize(("key", "compared"), [('where = { label = "cat" }', False), ("", True)])
+def test_the_default_primaries_compare_only_the_same_items(build, setwise, tmp_path, key, compared):
+    version = build(conditions=CONDITIONS, more=blocks(f'condition = "alone"\n{key}', BETWEEN))
+    planned = {(each.metric, each.a, each.b) for each in design_of(version).primary_comparisons}
+    run = comparisons(setwise, tmp_path).query("primary == 1")
+    assert planned == set(zip(run.metric, run.a, run.b, strict=True))
+    assert ("accuracy", "top1", "raps") in planned
+    assert (("accuracy", "alone", "raps") in planned) == compared
 
 
 def test_both_arms_of_a_crossover_count_towards_its_power(build, setwise, admin_client, tmp_path):
